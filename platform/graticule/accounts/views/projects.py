@@ -1,0 +1,58 @@
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_http_methods
+
+from graticule.accounts import services
+from graticule.accounts.access import abilities, find, role_in, user_of, visible
+from graticule.accounts.forms import MemberForm, ProjectForm
+from graticule.accounts.models import Project, Role
+from graticule.datasets.models import Dataset
+from graticule.forms import refusals_on
+from graticule.inspections.models import Inspection
+from graticule.jobs.models import Job, Task
+from graticule.registry.models import TrainedModel
+
+_RECENT_RESULTS = 8
+
+
+@require_http_methods(["GET", "POST"])
+def projects(request: HttpRequest) -> HttpResponse:
+    form = ProjectForm(request.POST or None)
+    if form.is_valid():
+        return redirect(services.create_project(name=form.cleaned_data["name"], owner=user_of(request)))
+    context = {"form": form, "projects": visible(request, Project.objects.order_by("name"))}
+    return render(request, "accounts/projects.html", context)
+
+
+@require_GET
+def project(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = find(request, Project.objects.all(), pk)
+    context = {
+        "project": project,
+        "can": abilities(request, project.pk),
+        "datasets": Dataset.objects.filter(project=project).select_related("version").order_by("-created_at"),
+        "models": TrainedModel.objects.filter(project=project).order_by("-created_at"),
+        "jobs": Job.objects.filter(project=project, task__in=[Task.IMPORT, Task.TRAIN]).order_by("-created_at")[:5],
+        "inspections": Inspection.objects.answered().filter(project=project).order_by("-created_at")[:_RECENT_RESULTS],
+    }
+    return render(request, "accounts/project.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def members(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = find(request, Project.objects.all(), pk, Role.OWNER if request.method == "POST" else Role.VIEWER)
+    form = MemberForm(request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            services.set_role(project=project, **form.cleaned_data)
+            return redirect("members", pk) if role_in(user_of(request), pk) else redirect("projects")
+    context = {
+        "project": project,
+        "can": abilities(request, pk),
+        "form": form,
+        "roles": Role.choices,
+        "memberships": project.memberships.select_related("user").order_by("-role", "user__username"),
+    }
+    return render(request, "accounts/members.html", context)

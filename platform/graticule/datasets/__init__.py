@@ -1,0 +1,1 @@
+"""Uploads, images and dataset versions."""

@@ -1,0 +1,1 @@
+"""Stored bytes, and their clean-up."""

@@ -1,0 +1,80 @@
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from graticule.files.store import StoreUnavailable
+
+# Below this, asking whether a key exists costs as much as writing it.
+_SMALL_BYTES = 1 << 20
+# One PUT takes up to 5 GB; larger files go in parts.
+_SINGLE_PUT_BYTES = 256 << 20
+
+
+class BucketStore:
+    def __init__(self, bucket: str, endpoint_url: str | None) -> None:
+        config = Config(
+            signature_version="s3v4",
+            max_pool_connections=64,
+            connect_timeout=3,
+            retries={"mode": "standard", "total_max_attempts": 3},
+        )
+        self._bucket = bucket
+        self._s3 = boto3.Session().client("s3", endpoint_url=endpoint_url, config=config)
+
+    def prepare(self) -> None:
+        try:
+            with _plain_errors():
+                self._s3.head_bucket(Bucket=self._bucket)
+        except FileNotFoundError:
+            region = self._s3.meta.region_name
+            # S3 rejects its default region when it is spelt out.
+            located = region not in (None, "us-east-1", "aws-global")
+            options = {"CreateBucketConfiguration": {"LocationConstraint": region}} if located else {}
+            with _plain_errors():
+                self._s3.create_bucket(Bucket=self._bucket, **options)
+
+    def put(self, key: str, content: IO[bytes], size_bytes: int) -> None:
+        if size_bytes > _SMALL_BYTES:
+            with suppress(FileNotFoundError), _plain_errors():
+                self._s3.head_object(Bucket=self._bucket, Key=key)
+                return
+        with _plain_errors():
+            if size_bytes <= _SINGLE_PUT_BYTES:
+                self._s3.put_object(Bucket=self._bucket, Key=key, Body=content)
+            else:
+                self._s3.upload_fileobj(content, self._bucket, key)
+
+    def open(self, key: str) -> IO[bytes]:
+        with _plain_errors():
+            return self._s3.get_object(Bucket=self._bucket, Key=key)["Body"]
+
+    @contextmanager
+    def local_path(self, key: str) -> Iterator[Path]:
+        with tempfile.NamedTemporaryFile() as copy:
+            with closing(self.open(key)) as body, _plain_errors():
+                shutil.copyfileobj(body, copy, 1 << 20)
+            copy.flush()
+            yield Path(copy.name)
+
+    def delete(self, key: str) -> None:
+        with _plain_errors():
+            self._s3.delete_object(Bucket=self._bucket, Key=key)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+            raise FileNotFoundError(str(error)) from error
+        raise StoreUnavailable(str(error)) from error
+    except BotoCoreError as error:
+        raise StoreUnavailable(str(error)) from error

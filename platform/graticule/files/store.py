@@ -1,0 +1,34 @@
+from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
+from typing import IO, Protocol
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+
+class StoreUnavailable(Exception):
+    """The store did not answer, or is full. The work may succeed later."""
+
+
+class Store(Protocol):
+    """Bytes under keys. Reading a key that does not exist raises FileNotFoundError."""
+
+    def prepare(self) -> None:
+        """Creates the folder or bucket if it is missing."""
+
+    def put(self, key: str, content: IO[bytes], size_bytes: int) -> None:
+        """Nothing partial ever shows under the key. A key's content never changes, so a repeat may do nothing."""
+
+    def open(self, key: str) -> IO[bytes]: ...
+
+    def local_path(self, key: str) -> AbstractContextManager[Path]:
+        """A file to read, valid inside the `with` block."""
+
+    def delete(self, key: str) -> None: ...
+
+
+@cache
+def store() -> Store:
+    path, options = settings.STORE
+    return import_string(path)(**options)

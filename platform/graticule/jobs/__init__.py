@@ -1,0 +1,1 @@
+"""Job rows, scheduling, and the registers of workers and methods."""

@@ -1,0 +1,44 @@
+"""What the workers offer, and checking requests against it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jsonschema
+from django.db.models.functions import Now
+
+from graticule.jobs.models import Method, Worker
+from graticule_domain.errors import Refusal
+
+
+def offer_methods(methods: Sequence[Method]) -> None:
+    fields = ["kind", "version", "is_default", "params_schema_json"]
+    Method.objects.bulk_create(methods, update_conflicts=True, unique_fields=["name"], update_fields=fields)
+
+
+def report_alive(worker: Worker) -> None:
+    if not Worker.objects.filter(pk=worker.pk).update(seen_at=Now()):
+        worker.seen_at = Now()
+        worker.save()
+
+
+def choose_method(kind: str, name: str | None) -> Method:
+    """The named method, or the kind's default."""
+    methods = list(Method.objects.order_by("-is_default", "name"))
+    fitting = [method for method in methods if method.kind == kind]
+    if not fitting:
+        raise Refusal(f"No worker has offered a method for {kind} datasets yet. Ask an admin to start a worker.")
+    chosen = next((method for method in methods if method.name == name), None) if name else fitting[0]
+    if chosen in fitting:
+        return chosen
+    cause = f"'{name}' is for {chosen.kind} datasets" if chosen else f"There is no method named '{name}'"
+    raise Refusal(f"{cause}. For this {kind} dataset, choose from: {', '.join(method.name for method in fitting)}.")
+
+
+def check_params(method: Method, params: dict[str, Any]) -> None:
+    schema = method.params_schema
+    known = schema.get("properties", {})
+    if unknown := sorted(set(params) - set(known)):
+        raise Refusal(f"{method.name} has no parameter '{unknown[0]}'. Its parameters are: {', '.join(known)}.")
+    if error := jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(schema).iter_errors(params)):
+        where = ".".join(map(str, ["params", *error.absolute_path]))
+        raise Refusal(error.schema.get("message") or f"{where}: {error.message}.")

@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+job_abandoned = Signal()
+"""Sent with `job` inside the transaction in which it fails or is cancelled."""

@@ -1,0 +1,38 @@
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from graticule.accounts.access import find, role_in, user_of
+from graticule.jobs import services, status
+from graticule.jobs.access import find_to_cancel, role_to_cancel
+from graticule.jobs.models import Job
+
+
+@require_GET
+def job(request: HttpRequest, pk: UUID) -> HttpResponse:
+    job = find(request, Job.objects.select_related("project"), pk)
+    # A result's one key is the name of the page that shows it: dataset, model or inspection.
+    outcome_url = next((reverse(page, args=[id]) for page, id in (job.result or {}).items()), None)
+    polling = bool(request.htmx)  # type: ignore[attr-defined]
+    if polling and outcome_url:
+        return HttpResponseClientRedirect(outcome_url)
+    context = {
+        "job": job,
+        "project": job.project,
+        "waiting_for": status.waiting_for(job),
+        "time_left": status.time_left(job),
+        "outcome_url": outcome_url,
+        "can_cancel": (role_in(user_of(request), job.project_id) or 0) >= role_to_cancel(job),
+    }
+    return render(request, "jobs/_status.html" if polling else "jobs/job.html", context)
+
+
+@require_POST
+def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
+    job = find_to_cancel(request, pk)
+    services.cancel(job)
+    return redirect(job)

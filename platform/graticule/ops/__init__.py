@@ -1,0 +1,1 @@
+"""Health, the admin console and the sweeper."""

@@ -1,0 +1,47 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import Any
+
+from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
+from django.http import HttpResponseBase, JsonResponse
+from rest_framework import exceptions, views
+
+from graticule_domain import limits
+from graticule_domain.errors import Refusal
+
+PROBLEM_TYPE = "application/problem+json"
+
+
+def problem(status: int, detail: str, **members: Any) -> JsonResponse:
+    document = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return JsonResponse(document | members, status=status, content_type=PROBLEM_TYPE)
+
+
+def exception_handler(error: Exception, context: dict[str, Any]) -> HttpResponseBase | None:
+    if isinstance(error, Refusal):
+        return problem(400, error.message)
+    if isinstance(error, TooManyFilesSent | TooManyFieldsSent):
+        return problem(400, f"One request takes up to {limits.LOOSE_FILES:,} files. Send them as a zip.")
+    if isinstance(error, exceptions.ValidationError):
+        return problem(400, " ".join(_sentences(error.detail, "")))
+    if isinstance(error, exceptions.NotAuthenticated):
+        error.detail = exceptions.ErrorDetail("No token was sent. Add the header 'Authorization: Bearer TOKEN'.")
+    if (response := views.exception_handler(error, context)) is None:
+        return None
+    document = problem(response.status_code, str(response.data["detail"]))
+    if "WWW-Authenticate" in response:
+        document["WWW-Authenticate"] = response["WWW-Authenticate"]
+    return document
+
+
+def _sentences(detail: Any, field: str) -> Iterator[str]:
+    if isinstance(detail, dict):
+        for key, each in detail.items():
+            yield from _sentences(each, field if key == "non_field_errors" else f"{field}.{key}".lstrip("."))
+    elif isinstance(detail, list):
+        for each in detail:
+            yield from _sentences(each, field)
+    else:
+        yield f"{field}: {detail}" if field else str(detail)

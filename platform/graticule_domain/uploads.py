@@ -1,0 +1,83 @@
+"""Which files of an upload matter, and whether a zip is safe to open."""
+
+import unicodedata
+import zipfile
+from pathlib import PurePosixPath
+from typing import IO, Literal
+
+from pydantic import BaseModel
+
+from graticule_domain import limits
+from graticule_domain.errors import Refusal
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+IMAGE_FORMATS = "JPEG, PNG, BMP, TIFF or WebP"
+_SYSTEM_FILES = frozenset({"__macosx", "thumbs.db", "desktop.ini"})
+
+
+class Problem(BaseModel, frozen=True):
+    """Something wrong with one file: an `error` means that it was skipped."""
+
+    file: str
+    severity: Literal["error", "warning"]
+    message: str
+
+
+def tidy_path(path: str) -> str:
+    """One spelling for a path, whichever system wrote it."""
+    parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", "."))
+
+
+def check_path(path: str) -> None:
+    if ".." in path.split("/"):
+        raise Refusal("Its path points outside the upload. Remove the '..' from the path.")
+    if len(path) > limits.PATH_CHARACTERS or "\0" in path:
+        raise Refusal(f"Its path is over {limits.PATH_CHARACTERS:,} characters long or is not text. Rename it.")
+
+
+def suffix_of(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def is_image(path: str) -> bool:
+    return suffix_of(path) in IMAGE_SUFFIXES
+
+
+def is_zip(path: str) -> bool:
+    return suffix_of(path) == ".zip"
+
+
+def is_litter(path: str) -> bool:
+    """Files that operating systems and office programs leave in folders."""
+    return any(
+        part.lower() in _SYSTEM_FILES or (part.startswith((".", "~$")) and part != "..") for part in path.split("/")
+    )
+
+
+def open_zip(stream: IO[bytes], name: str) -> zipfile.ZipFile:
+    """Opens a zip that is within the limits. `zipfile` never reads past the sizes that are checked here."""
+    zip_bytes = stream.seek(0, 2)
+    try:
+        archive = zipfile.ZipFile(stream)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+        raise Refusal(f"{name} is not a complete zip file. Zip the folder again and upload that.") from error
+    entries = archive.infolist()
+    if len(entries) > limits.ZIP_ENTRIES:
+        raise Refusal(f"{name} has {len(entries):,} entries; the limit is {limits.ZIP_ENTRIES:,}. Split it up.")
+    expanded_bytes = sum(entry.file_size for entry in entries)
+    allowed_bytes = min(limits.ZIP_EXPANDED_BYTES, max(limits.ZIP_FREE_BYTES, limits.ZIP_RATIO * zip_bytes))
+    if expanded_bytes > allowed_bytes:
+        raise Refusal(
+            f"{name} would expand to {expanded_bytes / limits.GB:.1f} GB; the limit for a zip of its size is "
+            f"{allowed_bytes / limits.GB:.1f} GB. Split it up, or upload the folder itself."
+        )
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise Refusal(f"{name} is protected by a password. Zip the folder again without one.")
+    return archive
+
+
+def zip_entries(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
+    """The path and entry of each file that a person put in the zip."""
+    named = ((tidy_path(entry.filename), entry) for entry in archive.infolist())
+    return [(path, entry) for path, entry in named if not entry.filename.endswith(("/", "\\")) and not is_litter(path)]

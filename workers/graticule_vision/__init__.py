@@ -1,0 +1,1 @@
+"""Image analysis as a plain library: no Django, no Celery."""

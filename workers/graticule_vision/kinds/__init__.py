@@ -1,0 +1,1 @@
+"""What each kind of dataset owns: its upload layout, split, scores and report."""

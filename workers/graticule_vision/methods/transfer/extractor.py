@@ -1,0 +1,152 @@
+"""Turns samples into feature vectors, decoding ahead of the network and using the cache."""
+
+import hashlib
+import itertools
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+
+from graticule_domain.errors import Refusal
+from graticule_vision.backbones.catalogue import BACKBONES, BackboneName
+from graticule_vision.backbones.network import Network, pool, stack, unpool
+from graticule_vision.context import Context
+from graticule_vision.devices import fast_dtype
+from graticule_vision.images.previews import resize
+from graticule_vision.methods.transfer.params import TransferParams
+from graticule_vision.prefetch import prefetch
+from graticule_vision.samples import Sample
+
+# Raise this whenever decoding, resizing or pooling changes, so that cached features are not reused.
+_FEATURE_VERSION = 1
+_PAPER_SIDE_PX = 224
+_PAPER_FEATURES = 512 * 7 * 7
+_BATCH_PIXELS = {"cpu": 400_000, "cuda": 8_000_000}
+_CACHE_WRITE_ROWS = 64
+
+
+class Preprocessing(BaseModel, frozen=True):
+    """Fields are resized to `width` × `height` and normalised with ImageNet's mean and deviation."""
+
+    backbone: BackboneName
+    backbone_digest: str
+    width: int
+    height: int
+    flatten: bool
+
+
+@dataclass(frozen=True)
+class Features:
+    """One row a sample: its contrast, the pooled stages and, for the paper's recipe, the flattened last map."""
+
+    rows: np.ndarray
+    flatten: bool
+
+    def __getitem__(self, index: np.ndarray) -> "Features":
+        return Features(self.rows[index], self.flatten)
+
+    @property
+    def contrast(self) -> np.ndarray:
+        return self.rows[:, 0]
+
+    @property
+    def pooled(self) -> np.ndarray:
+        return self.rows[:, 1 : -_PAPER_FEATURES if self.flatten else None]
+
+    @property
+    def for_head(self) -> np.ndarray:
+        return self.rows[:, -_PAPER_FEATURES:] if self.flatten else self.pooled
+
+
+def input_size(params: TransferParams, samples: Sequence[Sample]) -> tuple[int, int]:
+    """Width and height with the fields' usual shape. Small fields are not enlarged past the networks' own 224."""
+    if params.recipe == "paper":
+        return _PAPER_SIDE_PX, _PAPER_SIDE_PX
+    backbone = BACKBONES[params.backbone]
+    aspect = float(np.clip(np.median([each.crop.width / each.crop.height for each in samples]), 1 / 4, 4))
+    native_px = float(np.median([math.sqrt(each.crop.width * each.crop.height) for each in samples]))
+    side_px = params.resolution or min(backbone.side_px, max(_PAPER_SIDE_PX, native_px))
+    width, height = (max(2, round(side_px * aspect**power / backbone.stride_px)) for power in (0.5, -0.5))
+    return width * backbone.stride_px, height * backbone.stride_px
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@dataclass
+class Extractor:
+    preprocessing: Preprocessing
+    weights: Path
+    _networks: dict[str, Network] = field(default_factory=dict)
+    # Two batches at once would only fight over the same cores.
+    _computing: threading.Lock = field(default_factory=threading.Lock)
+
+    def build(self) -> Network:
+        """A new float32 copy of the backbone."""
+        settings = self.preprocessing
+        return Network(BACKBONES[settings.backbone], self.weights, settings.width, settings.height)
+
+    def resized(self, sample: Sample) -> np.ndarray:
+        return resize(sample.field(), self.preprocessing.width, self.preprocessing.height)
+
+    def features(self, samples: Sequence[Sample], context: Context) -> Features:
+        keys = [self._cache_key(sample, context.device) for sample in samples]
+        known = context.cache.get_many(keys)
+        missing = {key: sample for key, sample in zip(keys, samples, strict=True) if key not in known}
+        computed = (row for features, _ in self.batches(list(missing.values()), context) for row in features.rows)
+        pairs = zip(missing, computed, strict=True)
+        # Written as it goes, so that a training that is killed picks up where it was.
+        while fresh := dict(itertools.islice(pairs, _CACHE_WRITE_ROWS)):
+            context.cache.put_many(fresh)
+            known.update(fresh)
+        return Features(np.stack([known[key] for key in keys]), self.preprocessing.flatten)
+
+    def batches(self, samples: Sequence[Sample], context: Context) -> Iterator[tuple[Features, list[torch.Tensor]]]:
+        """Features and feature maps, batch by batch, without the cache."""
+        size = max(1, _BATCH_PIXELS[context.device] // (self.preprocessing.width * self.preprocessing.height))
+        if len(samples) <= size:
+            fields: Iterator[np.ndarray] = map(self.resized, samples)
+        else:
+            fields = prefetch(self.resized, samples, threads=min(8, torch.get_num_threads()), ahead=2 * size)
+        for done in range(0, len(samples), size):
+            context.progress(done / len(samples), f"Reading images ({done:,} of {len(samples):,})")
+            yield self._compute(list(itertools.islice(fields, size)), context.device)
+
+    @torch.inference_mode()
+    def heat(self, maps: Sequence[torch.Tensor], head_weights: np.ndarray) -> np.ndarray:
+        """Where each sample's `head_weights @ features` comes from: (batch, rows, columns)."""
+        weights = torch.from_numpy(head_weights).to(maps[0].device)
+        if not self.preprocessing.flatten:
+            return unpool(maps, weights).cpu().numpy()
+        last = _last_pooling(maps)
+        return (last * weights.view(last.shape)).sum(1).cpu().numpy()
+
+    @torch.inference_mode()
+    def _compute(self, fields: list[np.ndarray], device: str) -> tuple[Features, list[torch.Tensor]]:
+        with self._computing:
+            if device not in self._networks:
+                self._networks[device] = self.build().on(device, fast_dtype(device))
+            try:
+                maps = self._networks[device](stack(fields))
+            except torch.OutOfMemoryError as error:
+                raise Refusal("The GPU ran out of memory. Free some, or train at a lower resolution.") from error
+            columns = [pool(maps), *([_last_pooling(maps).flatten(1)] if self.preprocessing.flatten else [])]
+            vectors = torch.cat(columns, 1).cpu().numpy()
+        contrast = [np.atleast_3d(each[::2, ::2]).std((0, 1), dtype=np.float32).max() for each in fields]
+        return Features(np.column_stack([contrast, vectors]), self.preprocessing.flatten), maps
+
+    def _cache_key(self, sample: Sample, device: str) -> str:
+        recipe = (_FEATURE_VERSION, sample.digest, tuple(sample.crop), self.preprocessing, fast_dtype(device))
+        return hashlib.sha256(repr(recipe).encode()).hexdigest()
+
+
+def _last_pooling(maps: Sequence[torch.Tensor]) -> torch.Tensor:
+    """VGG16's output without its top, which the paper flattens."""
+    return torch.nn.functional.max_pool2d(maps[-1], 2).float()

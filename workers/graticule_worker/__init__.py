@@ -1,0 +1,1 @@
+"""Celery workers: claim a job, call vision, store the result."""

@@ -1,0 +1,32 @@
+"""Imported once by the fork server; each training's process starts from here with everything loaded."""
+
+import os
+import signal
+from uuid import UUID
+
+from graticule.launcher.setup import become_child, set_up_django
+
+set_up_django()
+
+from graticule.jobs.models import Job  # noqa: E402
+from graticule_vision.devices import best_device  # noqa: E402
+from graticule_vision.methods import METHODS  # noqa: E402
+from graticule_worker.attempts import Attempt  # noqa: E402
+from graticule_worker.tasks.training import train_job  # noqa: E402
+
+__all__ = ["best_device", "train"]
+
+_LOADED = [method.implementation for method in METHODS.values()]
+
+
+def train(job_id: UUID, attempt_number: int, device: str, worker_pid: int) -> None:
+    become_child(worker_pid)
+    # Ctrl-C reaches the whole process group. The worker hands the job back, and then ends this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A production line's predictions come first.
+    os.nice(10)
+    job = Job.objects.get(pk=job_id)
+    job.attempt = attempt_number
+    attempt = Attempt(job)
+    with attempt.guarded():
+        train_job(attempt, device)
