@@ -1,5 +1,6 @@
 """What an upload's tables and folder names say about each image."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -32,7 +33,8 @@ class Described:
 
 def describe(images: Sequence[str], tables: Mapping[str, Path]) -> Described:
     index, problems, labelled = FileIndex(images), [], False
-    facts = {path: Facts(subset=_folder_subset(path)) for path in images}
+    wrapper = len(os.path.commonpath(["/" + path.rpartition("/")[0] for path in images] or ["/"])) - 1
+    facts = {path: Facts(subset=_folder_subset(path[wrapper:])) for path in images}
     said: dict[str, Row] = {}
     for name, file in tables.items():
         try:
@@ -68,5 +70,4 @@ def _apply(row: Row, first: Row, known: Facts, warnings: list[str]) -> Facts:
 
 
 def _folder_subset(path: str) -> Subset | None:
-    """The innermost one, since an outer `test` may be only a wrapper."""
     return next((SUBSET_NAMES[part] for part in path.casefold().split("/")[-2::-1] if part in SUBSET_NAMES), None)

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import charset_normalizer
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from graticule_domain import limits
 from graticule_domain.errors import Refusal
@@ -85,10 +85,21 @@ def _sheets(path: Path, name: str) -> Iterator[Iterator[list[str]]]:
         open_zip(stream, name)
         stream.seek(0)
         workbook = CalamineWorkbook.from_filelike(stream)
-    for sheet in workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(sheet).iter_rows()
-        # A spreadsheet holds the name 12 as the number 12.0.
-        yield ([str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows)
+    for title in workbook.sheet_names:
+        yield _cells(workbook.get_sheet_by_name(title, load_merged_cells=True))
+
+
+def _cells(sheet: CalamineSheet) -> Iterator[list[str]]:
+    # A spreadsheet holds the name 12 as the number 12.0.
+    rows = [
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    # A specimen merged down over its fields belongs to each of them.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return iter(rows)
 
 
 def _columns(header: list[str]) -> dict[str, int]:

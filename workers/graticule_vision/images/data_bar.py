@@ -81,5 +81,5 @@ def _holds_text(bar: np.ndarray, background: int) -> bool:
     _, top, width, height, area = stats[1:].T
     glyphs = (height >= 4) & (top > 0) & (top + height < len(bar)) & (width <= 8 * height)
     # Letters are strokes; particles fill their outline.
-    glyphs &= area < 0.7 * width * height
+    glyphs &= area < 0.58 * width * height
     return any(np.bincount(line[glyphs], minlength=1).max() >= 3 for line in (top, top + height))

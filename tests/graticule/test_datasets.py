@@ -1,0 +1,125 @@
+import zipfile
+
+import numpy as np
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from graticule.datasets.models import Dataset
+from graticule_domain import limits
+from graticule_vision.images.synthetic import draw_field
+from tests.support.pictures import encoded, field_png, zipped
+
+PNG = field_png()
+
+
+def errors(dataset):
+    return {each["file"]: each["message"] for each in dataset["problems"] if each["severity"] == "error"}
+
+
+def test_a_folder_and_its_zip_import_alike(lab):
+    field = draw_field("network", 0)
+    files = {f"run/Perlit ä/a.{kind}": encoded(field, kind) for kind in ("PNG", "jpeg", "bmp", "tiff")}
+    files |= {"run/network/b.png": PNG, "run/.DS_Store": b"x", "__MACOSX/run/._a.png": b"x", "run/Thumbs.db": b"x"}
+    for dataset in (lab.imported(files), lab.imported({"run.ZIP": zipped(files)})):
+        assert (dataset["classes"], dataset["problems"]) == ({"Perlit ä": 4, "network": 1}, [])
+        assert {tuple(image["crop"]) for image in dataset["images"].values()} == {(0, 0, 320, 240)}
+        for image in dataset["images"].values():
+            assert lab.client.get(image["preview_url"])["Content-Type"] in ("image/png", "image/jpeg")
+
+
+def test_bad_files_are_listed_and_the_rest_imports(lab):
+    jpeg, tiff = (encoded(draw_field("network", 0), kind) for kind in ("JPEG", "TIFF"))
+    bad = {"cut.jpg": jpeg[:-900], "cut.png": PNG[:-900], "cut.tif": tiff[:-900], "text.png": b"text", "none.png": b""}
+    bad |= {"../escape.png": PNG, "inner.zip": zipped({"a.png": PNG})}
+    dataset = lab.imported({"a.zip": zipped(bad | {"good.png": PNG})})
+    assert list(dataset["images"]) == ["good.png"]
+    assert set(errors(dataset)) == set(bad)
+    assert "cut short" in errors(dataset)["cut.jpg"]
+
+
+def test_an_upload_of_only_bad_images_fails_and_lists_them(lab):
+    dataset = lab.imported({"a.png": b"text"})
+    assert (dataset["job"]["state"], dataset["image_count"]) == ("failed", 0)
+    assert "a.png: The file is not a readable image" in dataset["job"]["error"]
+    assert "did not finish" in lab.client.get(f"/datasets/{dataset['id']}").text
+
+
+def test_a_damaged_or_oddly_compressed_zip_entry_fails_alone(lab):
+    damaged = bytearray(zipped({"a.png": PNG, "b.png": field_png("network")}, zipfile.ZIP_STORED))
+    damaged[500] ^= 0xFF
+    dataset = lab.imported({"a.zip": bytes(damaged), "b.zip": zipped({"c.png": PNG}, zipfile.ZIP_BZIP2)})
+    assert (list(dataset["images"]), sorted(errors(dataset))) == (["b.png"], ["a.png", "c.png"])
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "upload is empty"),
+        ({"a.png": b""}, "holds no images"),
+        ({"a.zip": zipped({})}, "holds no images"),
+        ({"labels.csv": b"file,label"}, "holds no images"),
+        ({"a.png": PNG, "a.zip": zipped({"a.png": PNG})[:-30]}, "not a complete zip"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_upload_is_refused_at_once(lab, files, cause):
+    response = lab.send(files)
+    assert (response.status_code, response["Content-Type"]) == (400, "application/problem+json")
+    assert cause in response.json()["detail"]
+    assert not Dataset.objects.exists()
+
+
+def test_a_zip_that_would_explode_is_refused_unopened(lab, monkeypatch):
+    monkeypatch.setattr(limits, "ZIP_FREE_BYTES", 1 << 20)
+    assert "would expand" in lab.send({"a.zip": zipped({"a.png": bytes(4 << 20)})}).json()["detail"]
+    monkeypatch.setattr(limits, "ZIP_ENTRIES", 2)
+    assert "entries" in lab.send({"a.zip": zipped({f"{n}.png": b"x" for n in range(3)})}).json()["detail"]
+
+
+def test_paths_must_pair_up_with_files(lab):
+    assert "2 files and 1 paths" in lab.send({"a.png": PNG, "b.png": PNG}, path=["a.png"]).json()["detail"]
+
+
+def test_changing_a_crop_makes_a_version_and_leaves_the_old_one_as_it_was(lab):
+    dataset = lab.imported({"a/1.png": PNG, "b/2.png": PNG, "b/3.png": encoded(np.zeros((50, 60), np.uint8))})
+
+    def set_crop(**body):
+        return lab.client.put(f"/api/v1/images/{dataset['images']['a/1.png']['id']}/crop", body, "application/json")
+
+    def crops(**query):
+        return [image["crop"] for image in lab.get(f"/datasets/{dataset['id']}/images", **query)["results"]]
+
+    detected, chosen, whole = [0, 0, 320, 240], [10, 0, 320, 200], [0, 0, 60, 50]
+    set_crop(crop=chosen)
+    set_crop(crop=chosen, same_size=True)
+    set_crop(crop=None, same_size=True)
+    assert "inside the 320 × 264 image" in set_crop(crop=[0, 0, 321, 10]).json()["detail"]
+    assert crops() == crops(version=4) == crops(version=1) == [detected, detected, whole]
+    assert crops(version=2) == [chosen, detected, whole]
+    assert crops(version=3) == [chosen, chosen, whole]
+
+
+@pytest.mark.parametrize("path", ["/datasets/{}", "/api/v1/datasets/{}/images"])
+def test_a_gallery_costs_the_same_queries_at_any_size(lab, path):
+    counts = []
+    for size in (1, 20):
+        dataset = lab.two_classes(size)
+        with CaptureQueriesContext(connection) as queries:
+            assert lab.client.get(path.format(dataset["id"])).status_code == 200
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+def test_the_reference_micrographs_import_with_their_bars_found(lab, real_data):
+    folder = real_data / "micrographs"
+    files = {str(path.relative_to(real_data)): path.read_bytes() for path in folder.rglob("*.*")}
+    dataset = lab.imported(files)
+    assert (dataset["image_count"], len(dataset["classes"]), dataset["problems"]) == (481, 7, [])
+    images = lab.get(f"/datasets/{dataset['id']}/images", limit=500)["results"]
+    assert {tuple(image["crop"]) for image in images} == {(0, 0, 645, 484)}
+    assert (images[0]["specimen"], images[0]["um_per_px"], images[0]["metadata"]) == (
+        "S42",
+        0.03876,
+        {"detector": "SE"},
+    )

@@ -1,0 +1,73 @@
+import io
+import threading
+import time
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+
+from graticule.files.cleanup import remove_unused
+from graticule.files.folder_store import FolderStore
+from graticule.files.models import Blob
+from graticule.files.services import Content, keep, local_path
+from graticule.files.store import StoreUnavailable, store
+from tests.support.pictures import field_png, zipped
+
+
+def read(content):
+    with local_path(content.sha256) as path:
+        return path.read_bytes()
+
+
+def clean_up():
+    """Once to notice what is unused, and once more after a grace period of no length."""
+    remove_unused()
+    time.sleep(0.01)
+    remove_unused(timedelta())
+
+
+def test_clean_up_removes_an_imported_zip_after_the_grace_period_and_keeps_its_images(lab):
+    image, archive = field_png(), zipped({"a.png": field_png()})
+    lab.imported({"a.zip": archive})
+    remove_unused()
+    remove_unused()
+    assert read(Content.of(archive)) == archive
+    clean_up()
+    assert read(Content.of(image)) == image
+    with pytest.raises(FileNotFoundError):
+        read(Content.of(archive))
+
+
+def test_clean_up_spares_an_upload_that_waits_for_its_import(lab):
+    lab.send({"a.png": field_png()})
+    clean_up()
+    assert read(Content.of(field_png()))
+
+
+def test_an_upload_during_clean_up_of_the_same_bytes_survives(lab, monkeypatch):
+    keep([content := Content.of(b"wanted again")])
+    upload = threading.Thread(target=lambda: (keep([content]), connection.close()))
+    delete = type(store()).delete
+
+    def delete_while_uploading(self, key):
+        upload.start()
+        upload.join(0.5)
+        delete(self, key)
+
+    monkeypatch.setattr(type(store()), "delete", delete_while_uploading)
+    clean_up()
+    upload.join()
+    assert read(content) == b"wanted again"
+    assert Blob.objects.get().unused_since is None
+
+
+def test_an_interrupted_write_leaves_no_file(tmp_path):
+    class Interrupted(io.BytesIO):
+        def read(self, size):
+            if self.tell():
+                raise OSError("No space left on device")
+            return super().read(2)
+
+    with pytest.raises(StoreUnavailable):
+        FolderStore(tmp_path).put("key", Interrupted(b"partial"), 7)
+    assert not list(tmp_path.iterdir())

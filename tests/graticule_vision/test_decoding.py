@@ -1,0 +1,102 @@
+import csv
+import io
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from graticule_domain import limits
+from graticule_domain.errors import Refusal
+from graticule_vision.images.decoding import read_picture, read_pictures
+from graticule_vision.images.synthetic import draw_field
+from tests.support.pictures import encoded
+
+GREY = draw_field("globular", 0)
+COLOUR = np.dstack([GREY, GREY[::-1], 255 - GREY])
+
+
+def tiff(values, **options):
+    tifffile.imwrite(stream := io.BytesIO(), values, **options)
+    return stream.getvalue()
+
+
+@pytest.fixture(scope="module")
+def decode(tmp_path_factory):
+    path = tmp_path_factory.mktemp("decoding") / "image"
+
+    def decode(content):
+        path.write_bytes(content)
+        return read_picture(path)
+
+    return decode
+
+
+FORMS = {
+    "grey as RGB": (encoded(np.dstack([GREY] * 3)), GREY),
+    "palette PNG": (encoded(Image.fromarray(GREY).convert("P")), GREY),
+    "palette TIFF": (encoded(Image.fromarray(GREY).convert("P"), "TIFF"), GREY),
+    "opaque alpha": (encoded(Image.fromarray(COLOUR).convert("RGBA")), COLOUR),
+    "alpha TIFF": (encoded(Image.fromarray(COLOUR).convert("RGBA"), "TIFF"), COLOUR),
+    "BMP": (encoded(COLOUR, "BMP"), COLOUR),
+    "WebP": (encoded(COLOUR, "WEBP", lossless=True), COLOUR),
+    "1-bit PNG": (encoded(GREY > 128), (GREY > 128) * 255),
+    "1-bit fax": (encoded(GREY > 128, "TIFF", compression="group4"), (GREY > 128) * 255),
+    "white is zero": (tiff(255 - GREY, photometric="miniswhite"), GREY),
+    "16-bit PNG": (encoded(GREY.astype(np.uint16) * 257), GREY),
+    "12 in 16 bits": (tiff(GREY.astype(np.uint16) * 16, compression="lzw"), GREY),
+    "12 in 16 bits, colour PNG": (bytes(imagecodecs.png_encode(COLOUR.astype(np.uint16) * 16)), COLOUR),
+    "signed 32-bit": (tiff(GREY.astype(np.int32) * 1000 - 9000), GREY),
+    "float BigTIFF": (tiff(GREY / np.float32(255), bigtiff=True, tile=(64, 64), compression="zlib"), GREY),
+    "planar": (tiff(np.moveaxis(COLOUR, 2, 0), photometric="rgb", planarconfig="separate"), COLOUR),
+    "CMYK": (encoded(Image.fromarray(COLOUR).convert("CMYK"), "TIFF"), COLOUR),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_an_image_gives_its_pixels(decode, form):
+    content, expected = FORMS[form]
+    assert np.array_equal(decode(content).pixels, expected)
+
+
+def test_hot_and_missing_pixels_do_not_flatten_a_deep_image(decode):
+    values = GREY.astype(np.float32)
+    values[0, :3] = 1e9, np.nan, -np.inf
+    assert np.array_equal(decode(tiff(values)).pixels[1:], GREY[1:])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_is_applied_once(decode, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(encoded(GREY, exif=exif)))))
+    for content in (encoded(GREY, exif=exif), tiff(GREY, extratags=[(274, "H", 1, orientation)])):
+        assert np.array_equal(decode(content).pixels, upright)
+
+
+def test_too_many_pixels_are_refused_before_decoding(decode, monkeypatch):
+    monkeypatch.setattr(limits, "IMAGE_PIXELS", 1000)
+    for content in (encoded(GREY)[:100], tiff(GREY)):
+        with pytest.raises(Refusal, match="megapixels"):
+            decode(content)
+
+
+@given(st.sampled_from(list(FORMS)), st.integers(0, 300), st.binary(min_size=1, max_size=8))
+def test_a_damaged_file_gives_pixels_or_a_refusal(decode, form, offset, damage):
+    content = FORMS[form][0]
+    try:
+        pixels = decode(content[:offset] + damage + content[offset + len(damage) :]).pixels
+    except Refusal:
+        return
+    assert pixels.dtype == np.uint8
+    assert pixels.size
+    assert pixels.shape[2:] in ((), (3,))
+
+
+def test_instrument_files_have_their_stated_pages_and_sizes(real_data):
+    for row in csv.DictReader((real_data / "formats-expected.csv").read_text().splitlines()):
+        sizes = [(page.width, page.height) for page in read_pictures(real_data / "formats" / row["file"])]
+        assert sizes == [(int(row["width"]), int(row["height"]))] * int(row["pages"])
