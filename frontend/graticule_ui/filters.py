@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django import template
 
@@ -22,6 +22,11 @@ def percent(share: float | None, digits: int = 0) -> str:
 def roughly(duration: timedelta) -> str:
     seconds = duration.total_seconds()
     return f"{math.ceil(seconds / 5) * 5} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
+@register.filter(expects_localtime=True)
+def when(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M %Z}" if moment else "never"
 
 
 @register.filter

@@ -105,7 +105,6 @@ APPEND_SLASH = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = env("GRATICULE_TIME_ZONE", default="UTC")
 USE_I18N = False
-DATETIME_FORMAT = "Y-m-d H:i T"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 

@@ -47,6 +47,7 @@ def with_heat(field: np.ndarray, heat: np.ndarray) -> np.ndarray:
 
 def _heat_layer(heat: np.ndarray) -> np.ndarray:
     """RGBA in one hue, which reads on grey and with any colour vision. Evidence against the answer stays clear."""
-    support = np.nan_to_num(heat).clip(0)
+    # Single cells of a transformer are noisy.
+    support = cv2.GaussianBlur(np.nan_to_num(heat), (0, 0), max(heat.shape) / 28).clip(0)
     strength = (support / max(float(np.percentile(support, 99)), 1e-9)).clip(0, 1) ** 2
-    return np.dstack([np.broadcast_to(_HEAT_RGB, (*heat.shape, 3)), strength * 170]).astype(np.uint8)
+    return np.dstack([np.broadcast_to(_HEAT_RGB, (*heat.shape, 3)), strength * 140]).astype(np.uint8)

@@ -76,7 +76,10 @@ def train_model(order: Order, data: Sequence[Example], context: Context, folder:
         )
     report = Report(
         summary=wording.summary(learned, test, int(matrix.trace()), class_scores),
-        notes=wording.class_notes(learned, test, class_scores) + split.notes + model.notes,
+        notes=wording.reliance_notes(metrics)
+        + wording.class_notes(learned, test, class_scores)
+        + split.notes
+        + model.notes,
         metrics=metrics,
         classes=class_scores,
         confusion=matrix.tolist(),

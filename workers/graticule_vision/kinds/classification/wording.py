@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from graticule_domain.names import counted, name_key
-from graticule_domain.reports import ClassScore
+from graticule_domain.reports import ClassScore, Metrics
 from graticule_vision.samples import Example
 
 _FEWEST_TEST_IMAGES = 5
+_TOLERABLE_ERROR = 0.05
 
 
 def summary(learned: Sequence[Example], test: Sequence[Example], right: int, classes: Sequence[ClassScore]) -> str:
@@ -28,6 +29,15 @@ def summary(learned: Sequence[Example], test: Sequence[Example], right: int, cla
         score += " from specimens it had not seen"
     recalls = {each.name: each.recall for each in classes if each.recall is not None and each.recall < 1}
     return f"{score}; weakest on {min(recalls, key=recalls.__getitem__)}." if recalls else f"{score}."
+
+
+def reliance_notes(metrics: Metrics) -> list[str]:
+    if (metrics.unreviewed_error_rate or 0) <= _TOLERABLE_ERROR:
+        return []
+    return [
+        f"Do not act on this model unattended: {metrics.unreviewed_error_rate:.0%} of the test answers that did not "
+        "ask for review were wrong. Check the labels of the worst mistakes, and add specimens of their classes."
+    ]
 
 
 def class_notes(learned: Sequence[Example], test: Sequence[Example], classes: Sequence[ClassScore]) -> list[str]:

@@ -46,9 +46,9 @@ class Classifier:
         explained: list[Explained] = []
         for features, maps in self.extractor.batches(samples, context):
             chosen = self.head.logits(features.for_head).argmax(1)
+            # The chosen class's lead over the average class, which is all that the scores depend on.
             heat = self.extractor.heat(maps, self.head.weights[chosen] - self.head.weights.mean(0))
-            # The map shows which parts spoke for the answer more than the rest of the field did.
-            heat = heat - np.median(heat, axis=(1, 2), keepdims=True)
+            heat = heat + (self.head.bias[chosen] - self.head.bias.mean())[:, None, None] / heat[0].size
             explained += map(Explained, self._answers(features), heat)
         return explained
 
