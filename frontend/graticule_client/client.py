@@ -1,10 +1,7 @@
-import contextlib
-import tempfile
 import time
-import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import httpx
 
@@ -54,11 +51,26 @@ class Client:
     def create_project(self, name: str) -> str:
         return self.call("POST", "/projects", json={"name": name})["id"]
 
-    def upload(self, project: str, name: str, source: Path, kind: str = "classification") -> tuple[str, Job]:
+    def upload(self, project: str, name: str, source: Path, kind: str = "auto") -> tuple[str, Job]:
         """Sends a folder, a zip or an image. Returns the dataset's id and its import."""
-        with _as_one_file(source) as file:
-            fields = {"project": project, "name": name, "kind": kind}
-            started = self.call("POST", "/datasets", data=fields, files={"file": file})
+        return self.create_dataset(project, name, self.transfer(project, source), kind)
+
+    def transfer(self, project: str, source: Path) -> str:
+        """Sends a folder or a file in chunks, and returns the upload's id."""
+        root = source if source.is_dir() else source.parent
+        paths = sorted(path for path in source.rglob("*") if path.is_file()) if source.is_dir() else [source]
+        if not paths:
+            raise ApiError(f"{source} is empty. Choose a folder with images in it.")
+        files = [{"path": path.relative_to(root).as_posix(), "size": path.stat().st_size} for path in paths]
+        upload = self.call("POST", "/uploads", json={"project": project, "files": files})
+        for number, chunk in enumerate(_chunks(paths, upload["chunk_bytes"])):
+            self.call("PUT", f"/uploads/{upload['id']}/chunks/{number}", content=chunk)
+        return upload["id"]
+
+    def create_dataset(self, project: str, name: str, upload: str, kind: str = "auto") -> tuple[str, Job]:
+        started = self.call(
+            "POST", "/datasets", json={"project": project, "name": name, "kind": kind, "upload": upload}
+        )
         return started["id"], started["job"]
 
     def train(self, dataset: str, **request: Any) -> Job:
@@ -85,15 +97,14 @@ class Client:
         return self.wait(answer)["result"] if "state" in answer else answer
 
 
-@contextlib.contextmanager
-def _as_one_file(source: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    if not source.is_dir():
-        with source.open("rb") as stream:
-            yield source.name, stream
-        return
-    with tempfile.TemporaryFile() as packed:
-        with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
-            for path in sorted(source.rglob("*")):
-                if path.is_file():
-                    archive.write(path, path.relative_to(source))
-        yield "upload.zip", packed
+def _chunks(paths: list[Path], size_bytes: int) -> Iterator[bytes]:
+    pending = bytearray()
+    for path in paths:
+        with path.open("rb") as stream:
+            while piece := stream.read(size_bytes - len(pending)):
+                pending += piece
+                if len(pending) == size_bytes:
+                    yield bytes(pending)
+                    pending.clear()
+    if pending:
+        yield bytes(pending)

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django import template
 
@@ -37,6 +38,13 @@ def file_name(path: str) -> str:
 @register.filter
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def svg_path(shape: Mapping[str, Any]) -> str:
+    x0, y0, x1, y1 = shape["box"]
+    rings = [ring for piece in shape.get("outline", []) for ring in piece] or [[x0, y0, x1, y0, x1, y1, x0, y1]]
+    return "".join(f"M{' '.join(f'{value:.1f}' for value in ring)}Z" for ring in rings)
 
 
 @register.simple_tag

@@ -22,6 +22,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.endswith("/"):
+        return _error(request, 404, "Addresses here do not end in a slash. Leave it out.")
     return _error(request, 404, "There is nothing at this address, or it is in a project that you are not a member of.")
 
 

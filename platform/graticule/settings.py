@@ -116,8 +116,8 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "projects"
 
-DATA_UPLOAD_MAX_NUMBER_FILES = limits.LOOSE_FILES
-DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.LOOSE_FILES + 100
+DATA_UPLOAD_MAX_NUMBER_FILES = limits.REQUEST_FILES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.REQUEST_FILES + 100
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 << 20
 
 REST_FRAMEWORK = {
@@ -130,7 +130,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["graticule.rest.parsers.JSONParser"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "graticule.rest.parsers.AnyAccept",
     "DEFAULT_PAGINATION_CLASS": "graticule.rest.pagination.NewestFirst",
-    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_FILTER_BACKENDS": ["graticule.rest.filters.StrictFilters"],
     "DEFAULT_SCHEMA_CLASS": "graticule.rest.schema.SchemaWithProblems",
     "EXCEPTION_HANDLER": "graticule.rest.problems.exception_handler",
 }

@@ -4,12 +4,13 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from graticule import error_pages
 from graticule.accounts import urls as accounts
 from graticule.datasets import urls as datasets
+from graticule.files import urls as files
 from graticule.inspections import urls as inspections
 from graticule.jobs import urls as jobs
 from graticule.ops import urls as ops
 from graticule.registry import urls as registry
 
-_APPS = [accounts, jobs, datasets, registry, inspections, ops]
+_APPS = [accounts, files, jobs, datasets, registry, inspections, ops]
 
 urlpatterns = [
     path("api/v1/", include(([route for app in _APPS for route in app.api_routes], "api"))),

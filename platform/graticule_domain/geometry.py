@@ -1,8 +1,10 @@
+import math
 from typing import NamedTuple
 
 from graticule_domain.errors import Refusal
 
 SMALLEST_CROP_PX = 8
+TILE_PX = 512
 
 
 class Box(NamedTuple):
@@ -34,3 +36,15 @@ def check_crop(crop: Box, width: int, height: int) -> None:
             f"The crop must lie inside the {width} × {height} image and keep at least {SMALLEST_CROP_PX} pixels "
             "each way. Cut off less."
         )
+
+
+def tile_number(width: int, height: int, level: int, column: int, row: int) -> int | None:
+    """A tile's place in a pyramid. Level 0 is full size, and each next one is half as large, down to a single tile."""
+    number = 0
+    for _ in range(level):
+        if max(width, height) <= TILE_PX:
+            return None
+        number += math.ceil(width / TILE_PX) * math.ceil(height / TILE_PX)
+        width, height = math.ceil(width / 2), math.ceil(height / 2)
+    inside = column * TILE_PX < width and row * TILE_PX < height
+    return number + row * math.ceil(width / TILE_PX) + column if inside else None

@@ -10,6 +10,7 @@ from graticule_domain.kinds import Kind
 from graticule_domain.splits import SplitRequest
 
 MODEL_FORMAT = 1
+_TOLERABLE_ERROR = 0.05
 
 
 class Manifest(BaseModel, frozen=True):
@@ -51,6 +52,10 @@ class Metrics(BaseModel, frozen=True):
     review_rate: float | None = None
     unreviewed_error_rate: float | None = None
     calibration_error: float | None = None
+
+    @property
+    def unreliable(self) -> bool:
+        return (self.unreviewed_error_rate or 0) > _TOLERABLE_ERROR
 
 
 class Figure(BaseModel, frozen=True):

@@ -1,14 +1,16 @@
 """Which files of an upload matter, and whether a zip is safe to open."""
 
+import os
 import unicodedata
 import zipfile
-from pathlib import PurePosixPath
+from collections.abc import Iterable
 from typing import IO, Literal
 
 from pydantic import BaseModel
 
 from graticule_domain import limits
 from graticule_domain.errors import Refusal
+from graticule_domain.kinds import Kind
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 IMAGE_FORMATS = "JPEG, PNG, BMP, TIFF or WebP"
@@ -37,11 +39,15 @@ def check_path(path: str) -> None:
 
 
 def suffix_of(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return os.path.splitext(path)[1].lower()  # noqa: PTH122 - it runs several times for each file of an upload
 
 
 def is_image(path: str) -> bool:
     return suffix_of(path) in IMAGE_SUFFIXES
+
+
+def is_label_file(path: str) -> bool:
+    return suffix_of(path) in (".csv", ".tsv", ".xlsx", ".json", ".xml", ".txt", ".names", ".yaml", ".yml")
 
 
 def is_zip(path: str) -> bool:
@@ -55,10 +61,29 @@ def is_litter(path: str) -> bool:
     )
 
 
+def likely_kind(paths: Iterable[str]) -> Kind:
+    """The kind of dataset that an upload is laid out as."""
+    folders, suffixes = set(), set()
+    for path in paths:
+        *parents, name = path.casefold().split("/")
+        if name == "recipe.json":
+            return Kind.KIT
+        folders.update(parents)
+        suffixes.add(
+            "yolo" if ("labels" in parents and name.endswith(".txt")) or name == "objects.csv" else suffix_of(name)
+        )
+    if {"scans", "masters"} <= folders:
+        return Kind.CYLINDER
+    return Kind.SEGMENTATION if "masks" in folders or suffixes & {".json", ".xml", "yolo"} else Kind.CLASSIFICATION
+
+
 def open_zip(stream: IO[bytes], name: str) -> zipfile.ZipFile:
     """Opens a zip that is within the limits. `zipfile` never reads past the sizes that are checked here."""
     zip_bytes = stream.seek(0, 2)
     try:
+        # `zipfile` loads the whole directory, so its size is checked from the record at the end of the file.
+        if (end := zipfile._EndRecData(stream)) and end[zipfile._ECD_SIZE] > limits.ZIP_DIRECTORY_BYTES:  # type: ignore[attr-defined]
+            raise Refusal(f"{name} has too many entries; the limit is {limits.ZIP_ENTRIES:,}. Split it up.")
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
         raise Refusal(f"{name} is not a complete zip file. Zip the folder again and upload that.") from error
@@ -77,7 +102,18 @@ def open_zip(stream: IO[bytes], name: str) -> zipfile.ZipFile:
     return archive
 
 
-def zip_entries(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
-    """The path and entry of each file that a person put in the zip."""
-    named = ((tidy_path(entry.filename), entry) for entry in archive.infolist())
-    return [(path, entry) for path, entry in named if not entry.filename.endswith(("/", "\\")) and not is_litter(path)]
+def zip_entries(archive: zipfile.ZipFile, encoding: str = "cp437") -> list[tuple[str, zipfile.ZipInfo]]:
+    """The path and entry of each file that a person put in the zip. `encoding` is for names that state none."""
+    names = (
+        (
+            entry.filename if states_encoding(entry) else entry.filename.encode("cp437").decode(encoding, "replace"),
+            entry,
+        )
+        for entry in archive.infolist()
+    )
+    files = ((tidy_path(name), entry) for name, entry in names if not name.endswith(("/", "\\")))
+    return [(path, entry) for path, entry in files if not is_litter(path)]
+
+
+def states_encoding(entry: zipfile.ZipInfo) -> bool:
+    return bool(entry.flag_bits & 0x800) or entry.filename.isascii()

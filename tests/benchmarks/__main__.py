@@ -4,10 +4,16 @@ import json
 import sys
 from pathlib import Path
 
-from tests.benchmarks import accuracy, prediction, training
+from tests.benchmarks import accuracy, importing, large_files, prediction, training
 from tests.support.services import ROOT
 
-BENCHMARKS = {"accuracy": accuracy.measure, "training": training.measure, "prediction": prediction.measure}
+BENCHMARKS = {
+    "accuracy": accuracy.measure,
+    "training": training.measure,
+    "prediction": prediction.measure,
+    "import": importing.measure,
+    "large-files": large_files.measure,
+}
 
 
 def main(data, only=None):

@@ -12,7 +12,7 @@ PAPER = {3: ".92", 4: ".86", 5: ".82"}
 def measure(data):
     rows = table(data)
     strip = sorted(data.glob("strip/*/*"))
-    with new_site() as api:
+    with new_site() as (_, api):
         datasets = {n: upload(api, data, [row for row in rows if row["label"] in PAPER_CLASSES[:n]]) for n in PAPER}
         datasets[7] = upload(api, data, rows)
         for backbone in ("dinov2-small", "vgg16"):

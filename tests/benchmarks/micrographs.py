@@ -14,9 +14,9 @@ PAPER_CLASSES = ["spheroidite", "martensite", "pearlite", "network", "pearlite+s
 
 @contextmanager
 def new_site():
-    """A client of an embedded site whose caches are empty."""
+    """An embedded site whose caches are empty, and its client."""
     with tempfile.TemporaryDirectory() as folder, Site(folder).serve() as site, site.admin() as api:
-        yield api
+        yield site, api
 
 
 def table(data):

@@ -14,7 +14,7 @@ from graticule_vision.backbones.network import Network, stack
 from graticule_vision.backbones.weights import trimmed_weights
 from graticule_vision.devices import best_device, fast_dtype
 from tests.benchmarks.micrographs import new_site, table, trained, upload
-from tests.benchmarks.training import timed
+from tests.benchmarks.timing import timed
 
 SINGLE, CONCURRENT = 40, 160
 
@@ -39,7 +39,7 @@ def measure(data):
     rows = table(data)
     files = [data / "micrographs" / row["file"] for row in rows]
     for backbone in ("vgg16", "dinov2-small"):
-        with new_site() as api:
+        with new_site() as (_, api):
             model, report = trained(api, upload(api, data, rows[::4]), backbone)
             predict = partial(api.predict, model)
             predict(files[-1])

@@ -1,6 +1,5 @@
 """Training from request to report, beside the paper's recipe on the same splits."""
 
-import time
 from statistics import mean
 
 import numpy as np
@@ -11,14 +10,9 @@ from graticule_vision.images.data_bar import find_field
 from graticule_vision.images.decoding import read_picture
 from graticule_vision.images.previews import resize
 from tests.benchmarks.micrographs import SEEDS, new_site, table, trained, upload
+from tests.benchmarks.timing import timed
 
 EPOCHS, TIMED_EPOCHS, BATCH = 10, 2, 32
-
-
-def timed(work, *arguments):
-    started = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - started, result
 
 
 def paper_features(data, rows):
@@ -64,7 +58,7 @@ def measure(data):
     paper_seconds, features = paper_features(data, rows)
     results = []
     for backbone in ("vgg16", "dinov2-small"):
-        with new_site() as api:
+        with new_site() as (_, api):
             dataset = upload(api, data, rows)
             cold, _ = timed(trained, api, dataset, backbone)
             warm, _ = timed(trained, api, upload(api, data, relabelled + rows[-7:]), backbone)

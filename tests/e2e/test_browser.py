@@ -2,22 +2,9 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.browser import drop, loaded
 from tests.support.pictures import field_png
 from tests.support.services import eventually
-
-
-def drop(page, path):
-    """A real drag from the desktop, which is the only way a folder reaches a page."""
-    box = page.locator(".drop").bounding_box()
-    session = page.context.new_cdp_session(page)
-    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
-    for step in ("dragEnter", "dragOver", "drop"):
-        session.send("Input.dispatchDragEvent", {"type": step, "x": box["x"] + 20, "y": box["y"] + 20, "data": data})
-
-
-def loaded(image):
-    image.scroll_into_view_if_needed()
-    expect(image).not_to_have_js_property("naturalWidth", 0)
 
 
 def test_a_new_user_goes_from_the_printed_link_to_a_classified_image(site, api, page, sample_folder, tmp_path):
@@ -43,9 +30,11 @@ def test_a_new_user_goes_from_the_printed_link_to_a_classified_image(site, api, 
     loaded(page.locator(".gallery img").first)
 
     page.locator(".gallery a").first.click()
+    page.get_by_text("Crop", exact=True).click()
     expect(page.get_by_label("Bottom")).to_have_value("24")
     page.get_by_label("Bottom").fill("30")
-    page.get_by_role("button", name="Save crop").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save crop").click()
     page.get_by_role("link", name="textures", exact=True).click()
     expect(page.get_by_text("· version 2")).to_be_visible()
 
@@ -61,7 +50,7 @@ def test_a_new_user_goes_from_the_printed_link_to_a_classified_image(site, api, 
 
     (tmp_path / "notes.png").write_text("not an image")
     drop(page, tmp_path / "notes.png")
-    expect(page.get_by_role("alert")).to_contain_text("not a readable image", timeout=60_000)
+    expect(page.locator(".drop [role=alert]")).to_contain_text("not a readable image", timeout=60_000)
     (tmp_path / "new.png").write_bytes(field_png("network"))
     drop(page, tmp_path / "new.png")
     page.wait_for_url("**/inspections/*")

@@ -92,3 +92,10 @@ def test_a_cancelled_training_leaves_no_model_and_frees_its_worker(api, dataset,
     assert list(api.each("/models")) == before
     untested = api.report(api.wait(api.train(dataset, split={"test": 0}))["result"]["model"])
     assert (untested["metrics"]["accuracy"], untested["split"]["test"]) == (None, [])
+
+
+def test_a_client_may_stream_its_request(api, model):
+    whole = api.http.build_request("POST", f"/models/{model}/predict", files={"image": ("a.png", field_png("network"))})
+    headers = {"Content-Type": whole.headers["Content-Type"]}
+    assert api.call("POST", whole.url, content=iter([whole.read()]), headers=headers)["label"] == "network"
+    assert api.call("POST", "/projects", content=iter([b'{"name": "x"}']), headers={"Content-Type": "application/json"})

@@ -27,19 +27,43 @@ class Lab:
     def post(self, path, **body):
         return self.client.post(f"/api/v1{path}", body, content_type="application/json")
 
-    def send(self, files, **fields):
-        body = {"project": self.project.pk, "name": "Fields", "kind": "classification", "path": list(files)}
+    def send(self, files, to=None, **fields):
+        """A new dataset, or an addition `to` one."""
+        body = {} if to else {"project": self.project.pk, "name": "Fields", "kind": "classification"}
+        body["path"] = list(files)
         body["file"] = [SimpleUploadedFile("upload", content) for content in files.values()]
-        return self.client.post("/api/v1/datasets", body | fields)
+        return self.client.post(f"/api/v1/datasets/{to['id']}/files" if to else "/api/v1/datasets", body | fields)
 
-    def imported(self, files):
+    def imported(self, files, **fields):
         """The dataset, with its images by name."""
-        response = self.send(files)
+        response = self.send(files, **fields)
         assert response.status_code == 202, response.json()
         self.work("ingest")
         path = f"/datasets/{response.json()['id']}"
-        images = {image["name"]: image for image in self.get(f"{path}/images")["results"]}
+        images = {image["name"]: image for image in self.get(f"{path}/images", limit=1000)["results"]}
         return self.get(path) | {"images": images, "job": self.get(f"/jobs/{response.json()['job']['id']}")}
+
+    def put(self, path, **body):
+        return self.client.put(f"/api/v1{path}", body, content_type="application/json")
+
+    def images(self, dataset, **query):
+        return self.get(f"/datasets/{dataset['id']}/images", **query)["results"]
+
+    def labels(self, image):
+        return self.get(f"/images/{image['id']}/labels")
+
+    def change(self, dataset, images=None, filter=None, **setting):
+        which = {"images": [image["id"] for image in images]} if images else {"filter": filter or {}}
+        return self.post(f"/datasets/{dataset['id']}/changes", **which, set=setting).json()
+
+    def finished(self, response, queue="bulk"):
+        assert response.status_code == 202, response.json()
+        self.work(queue)
+        return self.get(f"/jobs/{response.json()['id']}")
+
+    def exported(self, dataset, format):
+        job = self.finished(self.post(f"/datasets/{dataset['id']}/exports", format=format))
+        return b"".join(self.client.get(f"/api/v1/exports/{job['result']['export']}").streaming_content)
 
     def two_classes(self, count=6):
         files = {
@@ -49,10 +73,9 @@ class Lab:
 
     def trained(self, dataset, **request):
         """The job, once it has ended."""
-        response = self.post("/trainings", dataset=dataset["id"], **{"params": {"resolution": 112}} | request)
-        assert response.status_code == 202, response.json()
-        self.work("train")
-        return self.get(f"/jobs/{response.json()['id']}")
+        return self.finished(
+            self.post("/trainings", dataset=dataset["id"], **{"params": {"resolution": 112}} | request), "train"
+        )
 
     def predict(self, model, content, **fields):
         return self.client.post(

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
@@ -9,8 +10,7 @@ from knox.models import AuthToken
 
 from graticule.accounts import services as accounts
 from graticule.accounts.models import Role
-from graticule.datasets.models import Image
-from tests.support.pictures import field_png
+from tests.support.pictures import encoded, field_png
 
 VIEWER, OPERATOR, EDITOR, OWNER = Role
 ANYONE, SIGNED_IN, ADMIN = "anyone", "signed in", "admin"
@@ -33,7 +33,7 @@ RULES = {
     "queues": {"GET": ADMIN},
     "members": {"GET": VIEWER, "POST": OWNER},
     "cancel-job": {"POST": EDITOR},
-    "image": {"GET": VIEWER, "POST": EDITOR},
+    **{name: {"GET": VIEWER} for name in ("image", "dataset-health", "export", "bin", "presets")},
     "train": {"GET": EDITOR, "POST": EDITOR},
     **{name: {"GET": VIEWER} for name in ("project", "job", "dataset", "model", "cases", "inspection", "inspections")},
     "api:projects": {"GET": SIGNED_IN, "POST": SIGNED_IN},
@@ -43,12 +43,22 @@ RULES = {
     "api:cancel-job": {"POST": EDITOR},
     "api:image-crop": {"PUT": EDITOR},
     "api:trainings": {"POST": EDITOR},
+    **{f"api:{name}": {"POST": EDITOR} for name in ("add-files", "restore", "changes", "image-outline", "suggestions")},
+    "api:dataset": {"GET": VIEWER, "DELETE": EDITOR},
+    "api:image-labels": {"GET": VIEWER, "PUT": EDITOR},
+    "api:presets": {"GET": VIEWER, "POST": EDITOR},
+    "api:preset": {"DELETE": EDITOR},
+    "api:exports": {"POST": VIEWER},
+    "api:bin": {"DELETE": OWNER},
+    "api:uploads": {"POST": OPERATOR},
+    "api:upload": {"GET": OPERATOR},
+    "api:upload-chunk": {"PUT": OPERATOR},
     "api:predict": {"POST": OPERATOR},
     **{
         f"api:{name}": {"GET": VIEWER}
         for name in (
-            *("project", "members", "job", "dataset", "versions", "images", "model", "report", "figure"),
-            *("image-thumbnail", "image-preview", "image-original"),
+            *("project", "members", "job", "versions", "images", "model", "report", "figure"),
+            *("image-thumbnail", "image-preview", "image-original", "image-tile", "dataset-health", "export"),
             *("inspection", "inspection-preview", "inspection-heat-map", "inspection-original"),
         )
     },
@@ -89,10 +99,16 @@ def test_every_route_allows_exactly_the_roles_that_it_should(lab, other_lab, mon
     model = training["result"]["model"]
     lab.predict(model, field_png())
     lab.work("infer")
+    # An image that is wide enough to have tiles.
+    wide = lab.imported({"wide.png": encoded(np.zeros((8, 9000), np.uint8))})["images"]["wide.png"]
+    new_upload = {"project": lab.project.pk, "files": [{"path": "a.png", "size": 1}]}
     ids = {
+        "uploads": lab.post("/uploads", **new_upload).json()["id"],
+        "presets": lab.project.presets.create(name="10×", um_per_px=1, width=1, height=1).pk,
+        "exports": lab.finished(lab.post(f"/datasets/{dataset['id']}/exports", format="csv"))["result"]["export"],
         "projects": lab.project.pk,
         "datasets": dataset["id"],
-        "images": Image.objects.first().pk,
+        "images": wide["id"],
         "jobs": training["id"],
         "models": model,
         "inspections": lab.get("/inspections")["results"][0]["id"],
@@ -107,7 +123,14 @@ def test_every_route_allows_exactly_the_roles_that_it_should(lab, other_lab, mon
         accounts.set_role(project=lab.project, username=f"a-{role.slug}", role=role)
     _, _, uidb64, _ = accounts.password_link(lab.user).split("/")
     arguments = {"secret": accounts.setup_link().split("/")[-1], "uidb64": uidb64, "token": "set-password"}
-    arguments |= {"username": "neighbour", "name": "confusion-matrix.png"}
+    arguments |= {
+        "username": "neighbour",
+        "name": "confusion-matrix.png",
+        "number": 0,
+        "level": 0,
+        "column": 0,
+        "row": 0,
+    }
     # Each request is rolled back, and waiting would close the connection in mid-transaction.
     monkeypatch.setattr("graticule.inspections.services.wait_for", lambda job, seconds: False)
 
@@ -115,7 +138,11 @@ def test_every_route_allows_exactly_the_roles_that_it_should(lab, other_lab, mon
         if name == "api:datasets" and verb == "POST":
             lab.client = client
             return lab.send({"a.png": field_png()})
-        body = {"dataset": dataset["id"]} if name == "api:trainings" else {}
+        body = (
+            {"api:trainings": {"dataset": dataset["id"]}, "api:uploads": new_upload}.get(name, {})
+            if verb == "POST"
+            else {}
+        )
         return getattr(client, verb.lower())(path, body, content_type="application/json")
 
     all_routes = list(routes(get_resolver()))

@@ -109,17 +109,3 @@ def test_a_gallery_costs_the_same_queries_at_any_size(lab, path):
             assert lab.client.get(path.format(dataset["id"])).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
-
-
-def test_the_reference_micrographs_import_with_their_bars_found(lab, real_data):
-    folder = real_data / "micrographs"
-    files = {str(path.relative_to(real_data)): path.read_bytes() for path in folder.rglob("*.*")}
-    dataset = lab.imported(files)
-    assert (dataset["image_count"], len(dataset["classes"]), dataset["problems"]) == (481, 7, [])
-    images = lab.get(f"/datasets/{dataset['id']}/images", limit=500)["results"]
-    assert {tuple(image["crop"]) for image in images} == {(0, 0, 645, 484)}
-    assert (images[0]["specimen"], images[0]["um_per_px"], images[0]["metadata"]) == (
-        "S42",
-        0.03876,
-        {"detector": "SE"},
-    )

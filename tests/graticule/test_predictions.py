@@ -31,6 +31,8 @@ def test_a_slow_answer_is_a_job_that_ends_in_the_stored_result(lab, model):
     assert "state" not in result
     assert "network" in lab.client.get(result["url"]).text
     assert lab.get("/inspections", serial="7", updated_since=result["updated_at"])["results"] == [result]
+    assert "no filter 'seriall'" in lab.get("/inspections", seriall="8")["detail"]
+    assert "'serial' is empty" in lab.get("/inspections", serial="")["detail"]
     assert lab.get("/inspections", serial="8")["results"] == []
     assert lab.get("/inspections", updated_since="2999-01-01T00:00:00Z")["results"] == []
 

@@ -21,8 +21,8 @@ from tests.support.pictures import field_png
             {"method": "outliner"},
             "is for segmentation datasets. For this classification dataset, choose from: transfer",
         ),
-        ({"split": {"test": 1}}, "split.test: Input should be less than or equal to 0.9"),
-        ({"split": {"fraction": 0.2}}, "split.fraction: Unknown field"),
+        ({"split": {"test": 1}}, "split: test: Input should be less than or equal to 0.9"),
+        ({"split": {"fraction": 0.2}}, "split: fraction: Unknown field"),
         ({"metod": "transfer"}, "metod: Unknown field"),
     ],
 )

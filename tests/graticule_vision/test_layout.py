@@ -6,24 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graticule_vision.formats.facts import Facts
-from graticule_vision.kinds.classification.layout import read_layout
+from graticule_domain.facts import Facts
+from tests.support.layouts import laid_out
 
 IMAGES = ["run/images/a.png", "run/images/B.tif"]
 CLEAN = "file,label,specimen,um_per_px,etch\nimages/a.png,Perlit ä,12,0.25,nital\nimages/B.tif,network,S2,,\n"
 FACTS = [Facts("Perlit ä", "12", 0.25, None, {"etch": "nital"}), Facts("network", "S2")]
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("layout") / "table"
-
-    def read(table, images=IMAGES, name="run/labels.csv"):
-        path.write_bytes(table if isinstance(table, bytes) else table.encode())
-        facts, problems = read_layout(images, {name: path})
-        return list(facts.values()), " ".join(problem.message for problem in problems)
-
-    return read
+def read(table, images=IMAGES, name="run/labels.csv"):
+    images, problems = laid_out({name: table}, images, "classification")
+    return [image.facts for image in images], problems
 
 
 FORMS = {
@@ -42,11 +35,11 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_table_as_people_save_it_reads_like_a_clean_one(read, form):
+def test_a_table_as_people_save_it_reads_like_a_clean_one(form):
     assert read(FORMS[form]) == (FACTS, "")
 
 
-def test_a_spreadsheet_reads_like_a_clean_table(read):
+def test_a_spreadsheet_reads_like_a_clean_table():
     book = openpyxl.Workbook()
     sheet = book.create_sheet("Labels")
     for row in csv.reader(CLEAN.splitlines()):
@@ -55,7 +48,7 @@ def test_a_spreadsheet_reads_like_a_clean_table(read):
     assert read(stream.getvalue(), name="run/labels.xlsx") == (FACTS, "")
 
 
-def test_a_merged_cell_belongs_to_each_of_its_rows(read):
+def test_a_merged_cell_belongs_to_each_of_its_rows():
     book = openpyxl.Workbook()
     for row in (["file", "label", "specimen"], ["a", "x", "S1"], ["B", "x"]):
         book.active.append(row)
@@ -68,19 +61,38 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(read):
     ("table", "images", "cause"),
     [
         ("file,label\na.png,x", ["1/a.png", "2/a.png"], "'a.png' could be 1/a.png or 2/a.png"),
-        ("file,label\n3/a.png,x", ["1/a.png"], "No image in the upload is named '3/a.png'"),
+        ("file,label\n3/a.png,x", ["1/a.png"], "No image is named '3/a.png'"),
         ("file,label\na.png,x\na.png,y\na.png,x", ["a.png"], "another label in row 2"),
         ("file,um_per_px,label\na.png,0,5,x", ["a.png"], "more cells than the header"),
         ("name,label\na.png,x", ["x/a.png"], "no header with a 'file' column"),
     ],
 )
-def test_a_doubtful_row_is_reported_and_never_guessed(read, table, images, cause):
+def test_a_doubtful_row_is_reported_and_never_guessed(table, images, cause):
     facts, problems = read(table, images, "labels.csv")
     assert cause in problems
     assert not any(each.label for each in facts)
 
 
-def test_a_bad_scale_or_split_keeps_the_label(read):
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [("sphéroïdite", "cp1252"), ("ação", "cp1252"), ("перлит", "cp1251"), ("珠光体", "gbk"), ("パーライト", "cp932")],
+)
+def test_a_short_table_in_a_windows_code_page_keeps_its_names(label, encoding):
+    assert read(f"file,label\na.png,{label}".encode(encoding), ["a.png"]) == ([Facts(label)], "")
+
+
+def test_placeholders_are_not_names():
+    assert read("file,label,specimen,um_per_px\na.png,#N/A,n/a,NA", ["a.png"]) == ([Facts()], "")
+
+
+def test_a_sheet_with_one_far_cell_is_refused_before_it_fills_the_memory():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "file"
+    book.save(stream := io.BytesIO())
+    assert "cells, the limit" in read(stream.getvalue(), name="labels.xlsx")[1]
+
+
+def test_a_bad_scale_or_split_keeps_the_label():
     facts, problems = read("file,label,um_per_px,split\na.png,x,-1,holdout", ["a.png"])
     assert facts == [Facts("x")]
     assert "'-1' is not a positive number" in problems
@@ -100,12 +112,12 @@ def test_a_bad_scale_or_split_keeps_the_label(read):
     ],
 )
 def test_folders_give_classes_and_splits(images, expected):
-    assert [(each.label, each.subset) for each in read_layout(images, {})[0].values()] == expected
+    assert [(each.facts.label, each.facts.subset) for each in laid_out({}, images, "classification")[0]] == expected
 
 
 @given(
     st.binary(max_size=60) | st.text(',;"\n\r\0a.png1x', max_size=60).map(lambda text: f"label,file,um_per_px\n{text}")
 )
-def test_any_bytes_give_facts_for_every_image(read, table):
+def test_any_bytes_give_facts_for_every_image(table):
     for name in ("labels.csv", "labels.xlsx"):
         assert len(read(table, ["a.png"], name)[0]) == 1

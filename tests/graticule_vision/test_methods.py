@@ -120,7 +120,7 @@ def test_a_class_that_cannot_be_tested_is_named(context, tmp_path):
     rare = [Example("rare", sample("globular", seed), "globular", "G") for seed in range(3)]
     notes = " ".join(train(context, tmp_path, DATA + rare).report.notes)
     assert "globular was not tested" in notes
-    assert "one specimen each of globular" in notes
+    assert "single specimen of: globular" in notes
 
 
 def test_review_works_without_a_test_set(context, tmp_path):

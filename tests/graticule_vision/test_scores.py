@@ -48,7 +48,9 @@ def test_the_interval_is_wilsons_and_widens_when_a_specimens_fields_fail_togethe
 
 
 def rule_for(logits, labels):
-    return fit_review_rule([HeldOut(labels, logits, np.ones(len(labels)))], np.full(len(labels), 40.0))
+    return fit_review_rule(
+        [HeldOut(labels, logits, np.ones(len(labels)))], np.full((len(labels), 2), (40.0, 1.0)), labels
+    )
 
 
 def test_overconfident_scores_are_calibrated():
@@ -62,20 +64,21 @@ def test_a_model_that_only_guesses_sends_everything_to_review():
     random = np.random.default_rng(0)
     logits = random.normal(0, 5, (300, 2))
     rule = rule_for(logits, random.integers(0, 2, 300))
-    assert all(rule.answer("ab", each, 1, 40).needs_review for each in logits)
+    assert all(rule.answer("ab", each, 1, (40, 1)).needs_review for each in logits)
 
 
 @pytest.mark.parametrize(
-    ("logits", "distance", "contrast", "reason"),
+    ("logits", "distance", "clarity", "reason"),
     [
-        ([9, 0], 1, 40, None),
-        ([0.1, 0], 1, 40, "unsure"),
-        ([9, 0], 3, 40, "unlike"),
-        ([9, 0], 1, 1, "blank"),
-        ([np.nan, 0], 1, 40, "not numbers"),
+        ([9, 0], 1, (40, 1), None),
+        ([0.1, 0], 1, (40, 1), "unsure"),
+        ([9, 0], 3, (40, 1), "unlike"),
+        ([9, 0], 1, (1, 1), "blank"),
+        ([9, 0], 1, (40, 0.3), "blurred"),
+        ([np.nan, 0], 1, (40, 1), "not numbers"),
     ],
 )
-def test_each_doubt_has_its_reason(logits, distance, contrast, reason):
+def test_each_doubt_has_its_reason(logits, distance, clarity, reason):
     labels = np.arange(40) % 2
-    answer = rule_for(9 * np.eye(2)[labels], labels).answer("ab", np.array(logits), distance, contrast)
+    answer = rule_for(9 * np.eye(2)[labels], labels).answer("ab", np.array(logits), distance, clarity)
     assert [reason in each for each in answer.reasons] == ([True] if reason else [])

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -56,6 +57,14 @@ def test_an_uploads_split_wins_but_copies_of_test_images_are_not_trained_on():
     data = [example("a", 1, subset=Subset.TRAIN), example("a", 1, subset=Subset.TEST), example("b", 2)]
     assert split(data, SplitRequest()).subsets == [None, Subset.TEST, Subset.TRAIN]
     assert split(data, SplitRequest(test=0)).subsets == [Subset.TRAIN] * 3
+
+
+@given(datasets, requests, st.sets(st.integers(0, 59)))
+def test_model_labelled_images_are_never_held_out(data, request, unconfirmed):
+    data = [replace(each, confirmed=row not in unconfirmed) for row, each in enumerate(data)]
+    subsets = split(data, request).subsets
+    assert all(each.confirmed for each, subset in zip(data, subsets, strict=True) if subset == Subset.TEST)
+    assert not any(unconfirmed & set(held_rows) for _, held_rows in folds(data, 0).folds)
 
 
 @given(datasets)

@@ -31,3 +31,5 @@ class Example:
     specimen: str = ""
     subset: Subset | None = None
     """Where the upload put it, if anywhere."""
+    confirmed: bool = True
+    """False for a model's label, which may be trained on but never scored against."""

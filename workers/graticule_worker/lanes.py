@@ -1,10 +1,18 @@
-"""How each queue runs its jobs. Only `train` and `infer` load torch."""
+"""How each queue runs its jobs. `ingest` never loads torch."""
 
+import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from graticule.jobs.models import Queue, Task
 from graticule_worker.attempts import Attempt
+
+_IN_PLACE = {
+    Task.IMPORT: "importing:import_upload",
+    Task.EXPORT: "exporting:export_dataset",
+    Task.SUGGEST: "assisting:suggest_labels",
+    Task.OUTLINE: "assisting:outline_object",
+}
 
 
 @dataclass(frozen=True)
@@ -31,13 +39,11 @@ def open_lane(queue: str) -> Lane:
         predicting = Predicting()
         # While one slot's batch is in the network, the other's is being read or stored.
         return Lane(queue, predicting.run, predicting.device, slots=2, batch=16, warm=predicting.warm_newest)
-    return Lane(queue, _run_in_place)
+    # With two slots, a click in the editor does not wait for an export.
+    return Lane(queue, _run_in_place, slots=2 if queue == Queue.BULK else 1)
 
 
 def _run_in_place(attempts: Sequence[Attempt]) -> None:
-    from graticule_worker.tasks.importing import import_upload
-
-    tasks = {Task.IMPORT: import_upload}
     for attempt in attempts:
         with attempt.guarded():
-            tasks[Task(attempt.job.task)](attempt)
+            pkgutil.resolve_name(f"graticule_worker.tasks.{_IN_PLACE[Task(attempt.job.task)]}")(attempt)

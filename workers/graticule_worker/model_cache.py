@@ -45,7 +45,7 @@ class ModelCache:
         if model := self._touch(model_id):
             return model
         with self._loading:
-            model = self._touch(model_id) or self._load(model_id)
+            model = self._touch(model_id) or load_model(model_id, self._context)
             with self._listing:
                 self._models[model_id] = model
                 if len(self._models) > _MOST_MODELS:
@@ -58,14 +58,15 @@ class ModelCache:
                 self._models.move_to_end(model_id)
             return self._models.get(model_id)
 
-    def _load(self, model_id: UUID) -> LoadedModel:
-        folder = TemporaryDirectory(prefix="model-")
-        for file in ModelFile.objects.filter(model=model_id):
-            with local_path(file.blob_id) as source:
-                shutil.copyfile(source, Path(folder.name, file.name))
-        manifest = read_manifest(Path(folder.name))
-        predictor = METHODS[manifest.method].implementation.load(Path(folder.name))
-        # NumPy's idle threads spin, and would take cores from the network.
-        threadpool_limits(1, user_api="blas")
-        predictor.explain([_WARM_UP], self._context)
-        return LoadedModel(manifest, predictor, folder)
+
+def load_model(model_id: UUID, context: Context) -> LoadedModel:
+    folder = TemporaryDirectory(prefix="model-")
+    for file in ModelFile.objects.filter(model=model_id):
+        with local_path(file.blob_id) as source:
+            shutil.copyfile(source, Path(folder.name, file.name))
+    manifest = read_manifest(Path(folder.name))
+    predictor = METHODS[manifest.method].implementation.load(Path(folder.name))
+    # NumPy's idle threads spin, and would take cores from the network.
+    threadpool_limits(1, user_api="blas")
+    predictor.explain([_WARM_UP], context)
+    return LoadedModel(manifest, predictor, folder)

@@ -5,48 +5,74 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import IO
 
-from graticule.datasets.models import UploadedFile
-from graticule.files.services import local_path
-from graticule_domain import limits, uploads
+from graticule.files.transfers import ReceivedFile
+from graticule_domain import uploads
 from graticule_domain.errors import Refusal
+from graticule_vision.formats.text import DOS, encoding_of
+from graticule_vision.images.codecs import Source, check_file_size
+
+_IN_MEMORY_BYTES = 16 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Member:
     path: str
-    local: Callable[[], AbstractContextManager[Path]]
-    """A file to read, valid inside the `with` block."""
+    size_bytes: int
+    open: Callable[[], IO[bytes]]
+
+    def read(self) -> bytes:
+        with self._reading() as stream:
+            return stream.read(self.size_bytes)
+
+    def source(self, cleanup: ExitStack) -> Source:
+        """Its bytes or, if it is large, a temporary file that lasts as long as `cleanup`."""
+        if self.size_bytes <= _IN_MEMORY_BYTES:
+            return self.read()
+        check_file_size(self.size_bytes)
+        copy = cleanup.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        with self._reading() as stream:
+            shutil.copyfileobj(stream, copy, 1 << 20)
+        copy.flush()
+        return Path(copy.name)
+
+    @contextmanager
+    def _reading(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.open() as stream:
+                yield stream
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+            raise Refusal("The file is damaged inside the zip. Zip the folder again.") from error
 
 
-def list_members(files: Iterable[UploadedFile], open_zips: ExitStack) -> Iterator[Member]:
+def list_members(files: Iterable[ReceivedFile]) -> Iterator[Member]:
+    """In the order in which their bytes lie in the upload, which is the quickest to read."""
     for file in files:
         if not uploads.is_zip(file.path):
-            yield Member(file.path, partial(local_path, file.blob_id))
+            yield Member(file.path, file.size_bytes, file.open)
             continue
-        stream = open_zips.enter_context(open_zips.enter_context(local_path(file.blob_id)).open("rb"))
-        archive = uploads.open_zip(stream, file.path)
+        archive = uploads.open_zip(file.open(), file.path)
         folder = file.path.rpartition("/")[0]
-        for path, entry in uploads.zip_entries(archive):
-            yield Member(uploads.tidy_path(f"{folder}/{path}"), partial(_extracted, archive, entry))
+        entries = uploads.zip_entries(archive, _name_encoding(archive))
+        for path, entry in sorted(entries, key=lambda pair: pair[1].header_offset):
+            yield Member(f"{folder}/{path}" if folder else path, entry.file_size, partial(_open, archive, entry))
 
 
-@contextmanager
-def _extracted(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[Path]:
-    if entry.file_size > limits.IMAGE_BYTES:
-        raise Refusal(f"The file is over the limit of {limits.IMAGE_BYTES // limits.GB} GB a file. Split it up.")
+def _open(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     # Python inflates deflate in steps, but bzip2 and LZMA without bound, whatever size the entry declares.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise Refusal("The zip uses a rare compression. Zip the folder again with the standard one (deflate).")
-    with tempfile.NamedTemporaryFile() as copy:
-        try:
-            with archive.open(entry) as source:
-                shutil.copyfileobj(source, copy, 1 << 20)
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
-            raise Refusal("The file is damaged inside the zip. Zip the folder again.") from error
-        copy.flush()
-        yield Path(copy.name)
+    return archive.open(entry)
+
+
+def _name_encoding(archive: zipfile.ZipFile) -> str:
+    """macOS writes UTF-8 without saying so, and Windows writes its language's DOS code page."""
+    names = b"\n".join(
+        each.filename.encode("cp437") for each in archive.infolist() if not uploads.states_encoding(each)
+    )
+    return encoding_of(names, DOS)

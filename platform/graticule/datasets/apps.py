@@ -7,6 +7,8 @@ class DatasetsConfig(AppConfig):
     name = "graticule.datasets"
 
     def ready(self) -> None:
-        from graticule.datasets.uploads import release_files
+        from graticule.datasets.merging import abandon_import
+        from graticule.datasets.versions import unpin
 
-        job_abandoned.connect(release_files)
+        job_abandoned.connect(abandon_import)
+        job_abandoned.connect(unpin)

@@ -1,60 +1,124 @@
 """Every change to a dataset makes a new version."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count
 
-from graticule.datasets.models import Dataset, Entry, Image, Version
-from graticule_domain.geometry import Box, check_crop, size_key
-from graticule_domain.names import counted
+from graticule.datasets.models import Annotation, Dataset, Entry, Pin, Version
+from graticule.jobs.models import Job
+from graticule_domain.errors import Refusal
+
+_AUTOSAVE_SECONDS = 300
+_ROWS_A_QUERY = 1000
+
+
+class Change:
+    """The next version, while it is being made. Its cost grows with what changes, not with the dataset."""
+
+    def __init__(self, last: Version, version: Version) -> None:
+        self.last, self.version = last, version
+        self.count = 0
+        self._classes, self._statuses = Counter(last.classes), Counter(last.statuses)
+        self._added: list[Entry] = []
+        self._ended: list[int] = []
+
+    def add(self, entry: Entry) -> None:
+        entry.dataset_id, entry.added_in = self.version.dataset_id, self.version.number
+        self._tally(entry, 1)
+        self._added.append(entry)
+        self.count += 1
+
+    def replace(self, entry: Entry, **fields: Any) -> None:
+        """Earlier versions keep the entry as it was."""
+        if all(getattr(entry, name) == value for name, value in fields.items()):
+            return
+        changed = copy.copy(entry)
+        changed.pk = None
+        for name, value in fields.items():
+            setattr(changed, name, value)
+        self._tally(entry, -1)
+        self._ended.append(entry.pk)
+        self.add(changed)
+
+    def save(self) -> None:
+        version = self.version
+        for start in range(0, len(self._ended), _ROWS_A_QUERY):
+            Entry.objects.filter(pk__in=self._ended[start : start + _ROWS_A_QUERY]).update(removed_in=version.number)
+        annotations = [each.annotation for each in self._added if not each.annotation_id and each.annotation]
+        Annotation.objects.bulk_create(annotations, batch_size=100)
+        Entry.objects.bulk_create(self._added, batch_size=_ROWS_A_QUERY)
+        version.classes, version.statuses = dict(+self._classes), dict(+self._statuses)
+        version.save()
+        Dataset.objects.filter(pk=version.dataset_id).update(version=version)
+
+    def _tally(self, entry: Entry, sign: int) -> None:
+        if not entry.binned:
+            self._statuses[entry.status] += sign
+            for label, count in entry.classes.items():
+                self._classes[label] += sign * count
 
 
 @contextmanager
-def new_version(dataset_id: UUID, user_id: int, note: str) -> Iterator[Version]:
-    """Yields the next version, which starts as a copy of the newest. Changes to one dataset take turns."""
+def changing(dataset_id: UUID, user_id: int, note: str = "") -> Iterator[Change]:
+    """Changes to one dataset take turns. If nothing differs in the end, no version is made."""
     with transaction.atomic():
-        dataset = Dataset.objects.select_for_update().get(pk=dataset_id)
-        last = dataset.version or Version(number=0)
-        version = Version(dataset=dataset, number=last.number + 1, note=note, created_by_id=user_id, crops=last.crops)
-        yield version
-        counts = dict(version.entries().values_list("label").annotate(Count("pk")))
-        version.image_count = sum(counts.values())
-        version.classes = {label: count for label, count in counts.items() if label}
-        version.save()
-        Dataset.objects.filter(pk=dataset_id).update(version=version)
-
-
-def replace_entries(version: Version, changed: Sequence[Entry]) -> None:
-    """Saves changed copies of current entries into `version`; earlier versions keep the rows as they were."""
-    for start in range(0, len(changed), 1000):
-        Entry.objects.filter(pk__in=[each.pk for each in changed[start : start + 1000]]).update(
-            removed_in=version.number
+        dataset = locked(dataset_id)
+        last = dataset.version or Version(dataset=dataset, number=0)
+        version = Version(
+            dataset=dataset,
+            number=last.number + 1,
+            note=note,
+            created_by_id=user_id,
+            crops=last.crops,
+            recipe=last.recipe,
         )
-    for entry in changed:
-        entry.pk, entry.added_in = None, version.number
-    Entry.objects.bulk_create(changed, batch_size=1000)
+        change = Change(last, version)
+        yield change
+        if change.count or (version.crops, version.recipe) != (last.crops, last.recipe):
+            change.save()
+            if _is_superseded(last, version):
+                superseded = Entry.objects.get(image=last.autosave_of, added_in=last.number)
+                superseded.delete()
+                Annotation.objects.filter(pk=superseded.annotation_id or 0, entries=None).delete()
+                last.delete()
 
 
-def set_crop(*, image: Image, crop: Box | None, same_size: bool, user_id: int) -> None:
-    """Sets a crop, or with None goes back to the detected one.
+def locked(dataset_id: UUID) -> Dataset:
+    """Inside a transaction."""
+    return Dataset.objects.select_for_update(no_key=True).get(pk=dataset_id)
 
-    With `same_size` it becomes the rule for all images of that size, including those sent to models trained later.
-    """
-    if crop:
-        check_crop(crop, image.width, image.height)
-    with new_version(image.dataset_id, user_id, "") as version:
-        entries = version.entries().select_related("image")
-        if same_size:
-            key = size_key(image.width, image.height)
-            others = {size: box for size, box in version.crops.items() if size != key}
-            version.crops = others | ({key: crop} if crop else {})
-            changed = list(entries.filter(image__width=image.width, image__height=image.height))
-        else:
-            changed = list(entries.filter(image=image))
-        for entry in changed:
-            entry.crop = crop or entry.image.detected_crop
-        replace_entries(version, changed)
-        version.note = f"{'Set' if crop else 'Reset'} the crop of {counted(len(changed), 'image')}"
+
+def current_version(dataset: Dataset) -> Version:
+    if dataset.binned_at:
+        raise Refusal("The dataset is in the bin. Restore it first.")
+    if dataset.version is None:
+        raise Refusal("The dataset has no images: its import has not finished, or failed. Wait for it, or add images.")
+    return dataset.version
+
+
+def pin_newest(dataset: Dataset, job: Job) -> Version:
+    """Inside the transaction that makes the job."""
+    version = current_version(locked(dataset.pk))
+    Pin.objects.create(version=version, job=job)
+    return version
+
+
+def pinned_by(job: Job) -> Version:
+    return Version.objects.select_related("dataset").get(pins__job=job)
+
+
+def unpin(*, job: Job, **signal: object) -> None:
+    Pin.objects.filter(job=job).delete()
+
+
+def _is_superseded(last: Version, version: Version) -> bool:
+    """The editor saves every second or so. Of one person's saves of one image, one is kept for each five minutes."""
+    if not last.autosave_of or (last.autosave_of, last.created_by_id) != (version.autosave_of, version.created_by_id):
+        return False
+    periods = {each.created_at.timestamp() // _AUTOSAVE_SECONDS for each in (last, version)}
+    return len(periods) == 1 and not last.pins.exists()

@@ -55,6 +55,10 @@ class BucketStore:
         with _plain_errors():
             return self._s3.get_object(Bucket=self._bucket, Key=key)["Body"]
 
+    def read_range(self, key: str, start: int, end: int) -> bytes:
+        with _plain_errors():
+            return self._s3.get_object(Bucket=self._bucket, Key=key, Range=f"bytes={start}-{end - 1}")["Body"].read()
+
     @contextmanager
     def local_path(self, key: str) -> Iterator[Path]:
         with tempfile.NamedTemporaryFile() as copy:

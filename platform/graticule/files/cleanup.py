@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Model, OuterRef, Q
 from django.db.models.functions import Now
 
 from graticule.files.models import Blob
@@ -14,7 +14,7 @@ GRACE = timedelta(days=2)
 
 
 def remove_unused(grace: timedelta = GRACE) -> None:
-    used = _used()
+    used = referred_to(Blob)
     Blob.objects.filter(used, unused_since__isnull=False).update(unused_since=None)
     for sha256 in list(Blob.objects.filter(~used, unused_since=None).values_list("pk", flat=True)):
         Blob.objects.filter(pk=sha256).update(unused_since=Now())
@@ -27,11 +27,11 @@ def remove_unused(grace: timedelta = GRACE) -> None:
                 store().delete(blob_key(sha256))
 
 
-def _used() -> Q:
-    """Any foreign key to a blob counts, so a new table needs no change here."""
+def referred_to(model: type[Model], except_by: type[Model] | None = None) -> Q:
+    """Any foreign key counts, so a new table needs no change here."""
     used = Q()
-    for relation in Blob._meta.get_fields(include_hidden=True):
-        if relation.one_to_many:
+    for relation in model._meta.get_fields(include_hidden=True):
+        if relation.one_to_many and relation.related_model is not except_by:
             field = relation.field  # type: ignore[union-attr]
             used |= Q(Exists(field.model._base_manager.filter(**{field.name: OuterRef("pk")})))
     return used

@@ -36,6 +36,11 @@ class FolderStore:
     def open(self, key: str) -> IO[bytes]:
         return (self.root / key).open("rb")
 
+    def read_range(self, key: str, start: int, end: int) -> bytes:
+        with self.open(key) as stream:
+            stream.seek(start)
+            return stream.read(end - start)
+
     @contextlib.contextmanager
     def local_path(self, key: str) -> Iterator[Path]:
         yield (self.root / key).resolve(strict=True)

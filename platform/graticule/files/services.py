@@ -9,9 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from django.http import FileResponse
-from django.utils.http import content_disposition_header
-
 from graticule.files.models import Blob
 from graticule.files.store import store
 
@@ -55,23 +52,6 @@ def keep(contents: Iterable[Content]) -> None:
 
 def local_path(sha256: str) -> AbstractContextManager[Path]:
     return store().local_path(blob_key(sha256))
-
-
-def serve(sha256: str, media_type: str) -> FileResponse:
-    """The caller has checked access, and names a type that cannot run scripts."""
-    response = FileResponse(store().open(blob_key(sha256)), content_type=media_type)
-    response.block_size = 1 << 18
-    response["Cache-Control"] = "private, max-age=3600"
-    response["Content-Security-Policy"] = "sandbox"
-    del response["Content-Disposition"]
-    return response
-
-
-def download(sha256: str, path: str) -> FileResponse:
-    response = serve(sha256, "application/octet-stream")
-    name = "".join(character for character in path.rpartition("/")[2] if character.isprintable())
-    response["Content-Disposition"] = content_disposition_header(True, name) or "attachment"
-    return response
 
 
 def blob_key(sha256: str) -> str:

@@ -22,6 +22,8 @@ class Store(Protocol):
 
     def open(self, key: str) -> IO[bytes]: ...
 
+    def read_range(self, key: str, start: int, end: int) -> bytes: ...
+
     def local_path(self, key: str) -> AbstractContextManager[Path]:
         """A file to read, valid inside the `with` block."""
 

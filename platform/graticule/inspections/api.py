@@ -1,6 +1,7 @@
 import time
 from uuid import UUID
 
+from django.core.files import File
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpResponse, HttpResponseBase
 from drf_spectacular.utils import extend_schema
@@ -11,7 +12,9 @@ from rest_framework.views import APIView
 
 from graticule.accounts.access import find, user_of, visible
 from graticule.accounts.models import Role
-from graticule.files.services import download, serve
+from graticule.files.models import Transfer
+from graticule.files.responses import download, serve
+from graticule.files.transfers import only_file
 from graticule.inspections import services
 from graticule.inspections.filters import ResultFilter
 from graticule.inspections.models import Inspection
@@ -33,6 +36,9 @@ class Predict(APIView):
         received = time.monotonic()
         model = find(request, TrainedModel.objects.only("project_id", "method"), pk, Role.OPERATOR)
         body = PredictionSerializer.read(request)
+        if "upload" in body:
+            file = only_file(find(request, Transfer.objects.filter(project=model.project_id), body.pop("upload")))
+            body["image"] = File(file.open(), file.path.rpartition("/")[2])
         deadline = received + body.pop("deadline_ms") / 1000 if "deadline_ms" in body else None
         asked = services.request_inspection(model=model, user=user_of(request), name=body["image"].name, **body)
         if answered := services.await_answer(asked, deadline):

@@ -1,9 +1,9 @@
-import math
+from typing import Any
 
 from rest_framework import serializers
 
-from graticule.rest.fields import BoxField, LinkField, OptionalText
-from graticule.rest.requests import StrictSerializer
+from graticule.rest.fields import BoxField, LinkField, OptionalText, ScaleField
+from graticule.rest.requests import NOT_A_FILE, StrictSerializer
 from graticule_domain import limits
 
 _LONGEST_DEADLINE_MS = 600_000
@@ -11,12 +11,10 @@ _LONGEST_DEADLINE_MS = 600_000
 
 class PredictionSerializer(StrictSerializer):
     image = serializers.FileField(
-        error_messages={
-            "required": "No image was sent. Attach one file in the field 'image'.",
-            "empty": "The file is empty. Save or copy it again.",
-        }
+        required=False, error_messages={"invalid": NOT_A_FILE, "empty": "The file is empty. Save or copy it again."}
     )
-    um_per_px = serializers.FloatField(required=False)
+    upload = serializers.CharField(required=False, help_text="A finished resumable upload of one file, for `image`.")
+    um_per_px = ScaleField(required=False)
     specimen = serializers.CharField(required=False, allow_blank=True, max_length=limits.NAME_CHARACTERS)
     lot = serializers.CharField(required=False, allow_blank=True, max_length=limits.NAME_CHARACTERS)
     serial = serializers.CharField(required=False, allow_blank=True, max_length=limits.NAME_CHARACTERS)
@@ -32,10 +30,10 @@ class PredictionSerializer(StrictSerializer):
             raise serializers.ValidationError("A prediction takes one image. Send each in a request of its own.")
         return image
 
-    def validate_um_per_px(self, value: float) -> float:
-        if not 0 < value < math.inf:
-            raise serializers.ValidationError("The scale must be a positive number of micrometres a pixel.")
-        return value
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if ("image" in attrs) == ("upload" in attrs):
+            raise serializers.ValidationError("Attach one file in the field 'image', or name an 'upload'.")
+        return attrs
 
 
 class ResultSerializer(serializers.Serializer):

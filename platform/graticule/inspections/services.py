@@ -4,6 +4,8 @@ from typing import IO
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import FloatField, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from graticule.accounts.models import User
@@ -28,6 +30,7 @@ class Finding:
     preview_sha256: str
     preview_type: str
     heat_png: bytes
+    stated_um_per_px: float | None
 
 
 def request_inspection(
@@ -67,6 +70,7 @@ def record_finding(inspection: Inspection, finding: Finding) -> None:
         preview=finding.preview_sha256,
         preview_type=finding.preview_type,
         heat_png=finding.heat_png,
+        um_per_px=Coalesce("um_per_px", Value(finding.stated_um_per_px, FloatField())),
         updated_at=timezone.now(),
     )
 

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_GET
 from graticule.accounts.access import abilities, find
 from graticule.accounts.models import Project
 from graticule.inspections.models import Inspection
+from graticule_domain.reports import Metrics
 
 _RESULTS_PAGE = 50
 
@@ -20,6 +21,7 @@ def inspection(request: HttpRequest, pk: UUID) -> HttpResponse:
         "project": inspection.project,
         "model": inspection.model,
         "can": abilities(request, inspection.project_id),
+        "metrics": Metrics.model_validate(inspection.model.report["metrics"]),
         "scores": sorted((inspection.answer or {})["scores"].items(), key=lambda pair: -pair[1]),
     }
     return render(request, "inspections/inspection.html", context)

@@ -21,6 +21,9 @@ class Task(models.TextChoices):
     IMPORT = "import"
     TRAIN = "train"
     PREDICT = "predict"
+    EXPORT = "export"
+    SUGGEST = "suggest"
+    OUTLINE = "outline"
 
 
 class State(models.TextChoices):

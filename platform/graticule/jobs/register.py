@@ -25,8 +25,10 @@ def choose_method(kind: str, name: str | None) -> Method:
     """The named method, or the kind's default."""
     methods = list(Method.objects.order_by("-is_default", "name"))
     fitting = [method for method in methods if method.kind == kind]
+    if not methods:
+        raise Refusal("No worker has started yet, so there is no method to train with. Ask an admin to start one.")
     if not fitting:
-        raise Refusal(f"No worker has offered a method for {kind} datasets yet. Ask an admin to start a worker.")
+        raise Refusal(f"No worker has offered a method that trains on {kind} datasets.")
     chosen = next((method for method in methods if method.name == name), None) if name else fitting[0]
     if chosen in fitting:
         return chosen

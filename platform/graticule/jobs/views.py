@@ -11,12 +11,15 @@ from graticule.jobs import services, status
 from graticule.jobs.access import find_to_cancel, role_to_cancel
 from graticule.jobs.models import Job
 
+# A result names what its job made by the name of the page that shows it.
+_OUTCOME_PAGES = ("dataset", "model", "inspection", "export")
+
 
 @require_GET
 def job(request: HttpRequest, pk: UUID) -> HttpResponse:
     job = find(request, Job.objects.select_related("project"), pk)
-    # A result's one key is the name of the page that shows it: dataset, model or inspection.
-    outcome_url = next((reverse(page, args=[id]) for page, id in (job.result or {}).items()), None)
+    result = job.result or {}
+    outcome_url = next((reverse(page, args=[result[page]]) for page in _OUTCOME_PAGES if page in result), None)
     polling = bool(request.htmx)  # type: ignore[attr-defined]
     if polling and outcome_url:
         return HttpResponseClientRedirect(outcome_url)

@@ -22,7 +22,9 @@ def run_demo(url: str, data: Path | None) -> None:
                 subprocess.run([sys.executable, "-m", "graticule_vision.images.synthetic", sample], check=True)
             client.wait_until_healthy()
             name = data.resolve().stem if data else "Synthetic textures"
-            dataset, job = client.upload(client.create_project("Demo"), name, data or Path(sample))
+            earlier = (each["id"] for each in client.each("/projects") if each["name"] == "Demo")
+            project = next(earlier, None) or client.create_project("Demo")
+            dataset, job = client.upload(project, name, data or Path(sample), "classification")
             client.wait(job, _show_step)
             model = client.wait(client.train(dataset), _show_step)["result"]["model"]
             report = client.report(model)

@@ -9,7 +9,9 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.db.models.functions import Now
 
+from graticule.datasets.exports import forget_old_exports
 from graticule.files.cleanup import remove_unused
+from graticule.files.transfers import forget_old_transfers
 from graticule.home import remove_abandoned_scratch
 from graticule.jobs import broker, leases
 from graticule.jobs.models import Worker
@@ -37,6 +39,8 @@ def sweep() -> None:
 
 
 def tidy() -> None:
+    forget_old_transfers()
+    forget_old_exports()
     remove_unused()
     forget_old_features()
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()

@@ -1,12 +1,10 @@
 import mimetypes
-from typing import Any
 from uuid import UUID
 
-import pydantic
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404
 from django.urls import reverse
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,11 +13,11 @@ from rest_framework.views import APIView
 from graticule.accounts.access import find, user_of, visible
 from graticule.accounts.models import Role
 from graticule.datasets.models import Dataset
-from graticule.files.services import serve
+from graticule.files.responses import serve
 from graticule.jobs.api import JobSerializer, job_response
 from graticule.registry import services
 from graticule.registry.models import TrainedModel
-from graticule.rest.fields import LinkField
+from graticule.rest.fields import LinkField, PydanticField
 from graticule.rest.filters import ProjectFilter
 from graticule.rest.requests import StrictSerializer
 from graticule.rest.schema import PICTURE
@@ -28,24 +26,11 @@ from graticule_domain.splits import SplitRequest, Subset
 from graticule_domain.uploads import suffix_of
 
 
-@extend_schema_field(SplitRequest.model_json_schema())
-class SplitField(serializers.Field):
-    def to_internal_value(self, data: Any) -> SplitRequest:
-        try:
-            return SplitRequest.model_validate(data)
-        except pydantic.ValidationError as error:
-            first = error.errors()[0]
-            fix = "Unknown field. The fields are by, test, seed" if first["type"] == "extra_forbidden" else first["msg"]
-            raise serializers.ValidationError(
-                {".".join(map(str, first["loc"])) or "non_field_errors": [f"{fix}."]}
-            ) from error
-
-
 class NewTrainingSerializer(StrictSerializer):
     dataset = serializers.CharField()
     method = serializers.CharField(default=None, allow_null=True, help_text="The kind's default if left out.")
     params = serializers.DictField(default=dict, help_text="As the method's `params_schema` describes.")
-    split = SplitField(required=False)
+    split = PydanticField(SplitRequest, required=False)
 
 
 class ModelSerializer(serializers.ModelSerializer):
@@ -95,6 +80,21 @@ class Trainings(APIView):
             split=body.get("split", SplitRequest()),
         )
         return job_response(request, job, 202)
+
+
+class NewSuggestionsSerializer(StrictSerializer):
+    model = serializers.CharField()
+
+
+class Suggestions(APIView):
+    @extend_schema(request=NewSuggestionsSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, pk: UUID) -> Response:
+        """Has a model label the dataset's unlabelled images. They stay model-labelled until someone confirms them."""
+        dataset = find(request, Dataset.objects.all(), pk, Role.EDITOR)
+        model = find(request, TrainedModel.objects.all(), NewSuggestionsSerializer.read(request)["model"])
+        return job_response(
+            request, services.request_suggestions(dataset=dataset, model=model, user=user_of(request)), 202
+        )
 
 
 class Models(generics.ListAPIView):

@@ -7,54 +7,74 @@ from django.db.models.functions import Now
 
 from graticule.accounts.models import User
 from graticule.datasets.models import Dataset, Version
+from graticule.datasets.versions import current_version, pin_newest
 from graticule.jobs import broker, register
 from graticule.jobs import services as jobs
 from graticule.jobs.models import Job, Queue, Task
 from graticule.registry.models import CachedFeature, Case, ModelFile, TrainedModel
 from graticule_domain import limits
 from graticule_domain.errors import Refusal
+from graticule_domain.kinds import Kind
+from graticule_domain.labels import TRAINABLE, LabelStatus
 from graticule_domain.reports import Manifest, Report
 from graticule_domain.splits import SplitRequest
 
 _FEATURE_LIFE = timedelta(days=90)
 
 
+@transaction.atomic
 def request_training(
     *, dataset: Dataset, user: User, method: str | None, params: dict[str, Any], split: SplitRequest
 ) -> Job:
     """Pins the dataset's newest version, so that later edits do not reach this training."""
     chosen = register.choose_method(dataset.kind, method)
     register.check_params(chosen, params)
-    version = trainable_version(dataset)
-    return jobs.submit(
+    job = jobs.submit(
         project_id=dataset.project_id,
         user_id=user.pk,
         task=Task.TRAIN,
         queue=Queue.TRAIN,
         title=f"Train on {dataset.name}",
         method=chosen.name,
-        payload={"version": version.pk, "params": params, "split": split.model_dump()},
+        payload={"params": params, "split": split.model_dump()},
     )
+    check_trainable(dataset, pin_newest(dataset, job))
+    return job
 
 
-def trainable_version(dataset: Dataset) -> Version:
-    version = dataset.version
-    if version is None:
+def check_trainable(dataset: Dataset, version: Version) -> None:
+    if dataset.kind != Kind.CLASSIFICATION:
+        return
+    classes = list(version.classes)
+    if version.statuses.get(LabelStatus.DRAFT):
+        classes = list(version.entries().filter(status__in=TRAINABLE).values_list("label", flat=True).distinct())
+    if len(classes) < 2:
+        found = f"only one class ('{classes[0]}')" if classes else "no labelled images"
         raise Refusal(
-            "The dataset has no images: its import has not finished, or failed. Wait for it, or upload again."
+            f"The dataset has {found}, and training needs at least two classes. Label its images in the gallery, or "
+            "add a labels.csv or a folder for each class."
         )
-    if len(version.classes) < 2:
-        found = f"only one class ('{next(iter(version.classes))}')" if version.classes else "no labelled images"
+    if len(classes) > limits.CLASSES:
         raise Refusal(
-            f"The dataset has {found}, and training needs at least two classes. Upload the images with a folder for "
-            "each class, or with a labels.csv."
-        )
-    if len(version.classes) > limits.CLASSES:
-        raise Refusal(
-            f"The dataset has {len(version.classes):,} classes; the limit is {limits.CLASSES}. Check that its labels "
+            f"The dataset has {len(classes):,} classes; the limit is {limits.CLASSES}. Check that its labels "
             "name classes and not single images."
         )
-    return version
+
+
+def request_suggestions(*, dataset: Dataset, model: TrainedModel, user: User) -> Job:
+    if model.project_id != dataset.project_id or model.manifest["kind"] != dataset.kind:
+        raise Refusal(f"Choose a {dataset.kind} model of this dataset's project.")
+    if not current_version(dataset).statuses.get(LabelStatus.UNLABELLED):
+        raise Refusal("The dataset has no unlabelled images. A model never replaces a label.")
+    return jobs.submit(
+        project_id=dataset.project_id,
+        user_id=user.pk,
+        task=Task.SUGGEST,
+        queue=Queue.BULK,
+        title=f"Label {dataset.name} with {model.name}",
+        method=model.method,
+        payload={"dataset": str(dataset.pk), "model": str(model.pk)},
+    )
 
 
 def add_model(

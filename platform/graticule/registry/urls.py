@@ -10,6 +10,7 @@ page_routes = [
 
 api_routes = [
     path("trainings", api.Trainings.as_view(), name="trainings"),
+    path("datasets/<uuid:pk>/suggestions", api.Suggestions.as_view(), name="suggestions"),
     path("models", api.Models.as_view(), name="models"),
     path("models/<uuid:pk>", api.ModelDetail.as_view(), name="model"),
     path("models/<uuid:pk>/report", api.ModelReport.as_view(), name="report"),

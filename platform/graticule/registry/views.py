@@ -9,6 +9,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 from graticule.accounts.access import abilities, find, user_of
 from graticule.accounts.models import Role
 from graticule.datasets.models import Dataset
+from graticule.datasets.versions import current_version
 from graticule.forms import refusals_on
 from graticule.jobs import register
 from graticule.jobs.models import Method
@@ -29,7 +30,7 @@ def train(request: HttpRequest, pk: UUID) -> HttpResponse:
     dataset = find(request, Dataset.objects.select_related("project", "version"), pk, Role.EDITOR)
     context: dict[str, object] = {"dataset": dataset, "project": dataset.project}
     try:
-        services.trainable_version(dataset)
+        services.check_trainable(dataset, current_version(dataset))
         method = register.choose_method(dataset.kind, request.POST.get("method") or request.GET.get("method"))
     except Refusal as refusal:
         context["refusal"] = refusal.message

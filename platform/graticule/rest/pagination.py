@@ -8,6 +8,7 @@ class NewestFirst(CursorPagination):
     """A cursor keeps a deep page as cheap as the first, and skips nothing while rows are added."""
 
     ordering = "-created_at"
+    invalid_cursor_message = "The cursor is not one that this list gave. Follow its 'next' address as it is."
     page_size = 100
     page_size_query_param = "limit"
     max_page_size = 1000

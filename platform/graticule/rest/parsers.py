@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from graticule_domain import limits
 
-_JSON_BYTES = 8 << 20
+_JSON_BYTES = 32 << 20
 
 
 class TooLarge(APIException):
@@ -28,7 +28,7 @@ class JSONParser(parsers.JSONParser):
     ) -> Any:
         _check_length(parser_context, _JSON_BYTES, f"{_JSON_BYTES >> 20} MB for JSON")
         try:
-            return super().parse(stream, media_type, parser_context)
+            return super().parse(stream, media_type, {"encoding": "utf-8-sig"})
         except RecursionError as error:
             raise ParseError("The JSON is nested too deeply. Send the fields that the API documents.") from error
 
@@ -37,7 +37,7 @@ class MultiPartParser(parsers.MultiPartParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        _check_length(parser_context, limits.REQUEST_BYTES, f"{limits.REQUEST_BYTES // limits.GB} GB")
+        _check_length(parser_context, limits.UPLOAD_BYTES, f"{limits.UPLOAD_BYTES // limits.GB} GB")
         return super().parse(stream, media_type, parser_context)
 
 

@@ -23,11 +23,14 @@ def exception_handler(error: Exception, context: dict[str, Any]) -> HttpResponse
     if isinstance(error, Refusal):
         return problem(400, error.message)
     if isinstance(error, TooManyFilesSent | TooManyFieldsSent):
-        return problem(400, f"One request takes up to {limits.LOOSE_FILES:,} files. Send them as a zip.")
+        return problem(400, f"One request takes up to {limits.REQUEST_FILES:,} files. Send a zip, or use /uploads.")
     if isinstance(error, exceptions.ValidationError):
         return problem(400, " ".join(_sentences(error.detail, "")))
     if isinstance(error, exceptions.NotAuthenticated):
-        error.detail = exceptions.ErrorDetail("No token was sent. Add the header 'Authorization: Bearer TOKEN'.")
+        error.detail = exceptions.ErrorDetail("No bearer token was sent. Use the header 'Authorization: Bearer TOKEN'.")
+    if isinstance(error, exceptions.UnsupportedMediaType):
+        types = " or ".join(parser.media_type for parser in context["view"].parser_classes)
+        error.detail = exceptions.ErrorDetail(f"The body's Content-Type is wrong for this route. Send {types}.")
     if (response := views.exception_handler(error, context)) is None:
         return None
     document = problem(response.status_code, str(response.data["detail"]))

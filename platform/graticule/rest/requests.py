@@ -6,6 +6,8 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.request import Request
 
+NOT_A_FILE = "It is text, not a file. With curl, put @ before the path; a resumable upload's id goes in 'upload'."
+
 
 class StrictSerializer(serializers.Serializer):
     """Refuses fields that it does not know, so that a misspelt option is never silently ignored."""

@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 
 from graticule_vision.backbones.catalogue import Backbone
 
-_IMAGENET_MEAN = (0.485, 0.456, 0.406)
-_IMAGENET_STD = (0.229, 0.224, 0.225)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 class Network(torch.nn.Module):
@@ -35,7 +35,7 @@ class Network(torch.nn.Module):
     def forward(self, fields: torch.Tensor) -> list[torch.Tensor]:
         """uint8 (batch, height, width, 3) to one (batch, channels, rows, columns) map for each stage."""
         weight = next(self.body.parameters())
-        mean, std = (255 * torch.tensor(each, device=weight.device) for each in (_IMAGENET_MEAN, _IMAGENET_STD))
+        mean, std = (255 * torch.tensor(each, device=weight.device) for each in (IMAGENET_MEAN, IMAGENET_STD))
         normalised = (fields.to(weight.device, non_blocking=True) - mean) / std
         # Permuting leaves the memory channels-last, which is what the convolutions want.
         return self.body(normalised.to(weight.dtype).permute(0, 3, 1, 2))

@@ -15,7 +15,8 @@ _HUB_FILE = "model.safetensors"
 
 def trimmed_weights(backbone: Backbone, folder: Path) -> Path:
     """A safetensors file of the layers up to the last pooled stage. It is made once for each source file."""
-    source = _source(backbone, folder)
+    repository = f"timm/{backbone.timm_name}"
+    source = pretrained_file(repository, folder)
     stat = source.stat()
     trimmed = folder / "trimmed" / f"{backbone.timm_name}-{stat.st_size}-{stat.st_mtime_ns}.safetensors"
     if not trimmed.exists():
@@ -28,7 +29,7 @@ def trimmed_weights(backbone: Backbone, folder: Path) -> Path:
                 out_indices=backbone.stages,
             )
         except Exception as error:
-            raise Refusal(f"{source} is damaged or holds another network. {_advice(backbone, folder)}") from error
+            raise Refusal(f"{source} is damaged or holds another network. {_advice(repository, folder)}") from error
         trimmed.parent.mkdir(parents=True, exist_ok=True)
         partial = trimmed.with_name(uuid.uuid4().hex)
         save_file(network.state_dict(), partial)
@@ -36,10 +37,10 @@ def trimmed_weights(backbone: Backbone, folder: Path) -> Path:
     return trimmed
 
 
-def _source(backbone: Backbone, folder: Path) -> Path:
-    if (local := _local_file(backbone, folder)).exists():
+def pretrained_file(repository: str, folder: Path) -> Path:
+    """A Hugging Face model's weights: from the folder if they are there, and else from the hub."""
+    if (local := _local_file(repository, folder)).exists():
         return local
-    repository = f"timm/{backbone.timm_name}"
     # A download asks the hub for news first, which is slow on a network that drops the question.
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, _HUB_FILE), str):
         return Path(cached)
@@ -47,17 +48,17 @@ def _source(backbone: Backbone, folder: Path) -> Path:
         return Path(huggingface_hub.hf_hub_download(repository, _HUB_FILE))
     except Exception as error:
         raise Refusal(
-            f"The pretrained weights {backbone.timm_name} are not on this worker and could not be downloaded. "
-            + _advice(backbone, folder)
+            f"The pretrained weights {repository} are not on this worker and could not be downloaded. "
+            + _advice(repository, folder)
         ) from error
 
 
-def _local_file(backbone: Backbone, folder: Path) -> Path:
-    return folder / f"{backbone.timm_name}.safetensors"
+def _local_file(repository: str, folder: Path) -> Path:
+    return folder / f"{repository.partition('/')[2]}.safetensors"
 
 
-def _advice(backbone: Backbone, folder: Path) -> str:
+def _advice(repository: str, folder: Path) -> str:
     return (
-        f"Download https://huggingface.co/timm/{backbone.timm_name}/resolve/main/{_HUB_FILE} on any computer, save it "
-        f"on the training worker as {_local_file(backbone, folder)} and train again."
+        f"Download https://huggingface.co/{repository}/resolve/main/{_HUB_FILE} on any computer, save it "
+        f"on the worker as {_local_file(repository, folder)} and try again."
     )

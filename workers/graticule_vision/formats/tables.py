@@ -1,48 +1,44 @@
-"""Reads `labels.csv` and `labels.xlsx` as people save them."""
+"""`labels.csv` and `labels.xlsx`: a row of facts for each image."""
 
-import csv
-import io
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import islice
-from pathlib import Path, PurePosixPath
-
-import charset_normalizer
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from graticule_domain import limits
-from graticule_domain.errors import Refusal
+from graticule_domain.facts import Facts
+from graticule_domain.labels import LabelStatus
 from graticule_domain.splits import Subset
-from graticule_domain.uploads import open_zip, suffix_of
+from graticule_domain.uploads import suffix_of
+from graticule_vision.formats.spreadsheets import csv_text, header_key, rows_under_header
 
 SUBSET_NAMES = {
     **dict.fromkeys(("train", "training"), Subset.TRAIN),
     **dict.fromkeys(("val", "valid", "validation"), Subset.VAL),
     **dict.fromkeys(("test", "testing"), Subset.TEST),
 }
-# For each column, the headers that may name it, best first. Headers are compared by their letters and digits alone.
+# For each column, the headers that may name it, best first.
 _HEADERS = {
     "file": ("file", "filename", "path", "image", "imagename"),
-    "label": ("label", "class"),
-    "specimen": ("specimen", "group"),
-    "um_per_px": ("umperpx", "μmperpx", "umpx", "μmpx"),
+    "label": ("label", "class", "labels", "classname"),
+    "specimen": ("specimen", "group", "specimenid", "specimenname"),
+    "um_per_px": ("umperpx", "μmperpx", "umperpixel", "μmperpixel", "umpx", "μmpx"),
     "split": ("split",),
+    "label_status": ("labelstatus",),
 }
-_HEADER_WITHIN_ROWS = 50
+_UNCONFIRMED = {status.value: status for status in (LabelStatus.DRAFT, LabelStatus.MODEL_LABELLED)}
+_NO_LABEL = ("n/a", "#n/a", "nan", "null", "?", "-", "–")
+# These may well be the names of classes.
+_NO_VALUE = (*_NO_LABEL, "na", "none", "unknown")
 
 
 @dataclass(frozen=True)
 class Row:
     line: int
     file: str
-    label: str = ""
-    specimen: str = ""
-    um_per_px: float | None = None
-    subset: Subset | None = None
-    metadata: dict[str, str] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    facts: Facts
+    warnings: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -55,77 +51,55 @@ def is_table(path: str) -> bool:
     return suffix_of(path) in (".csv", ".tsv", ".xlsx") and PurePosixPath(path).stem.lower().startswith("label")
 
 
-def read_table(path: Path, name: str) -> Table:
-    if path.stat().st_size > limits.TABLE_BYTES:
-        raise Refusal(f"The table is over the limit of {limits.TABLE_BYTES >> 20} MB. Remove columns, or split it.")
-    try:
-        for grid in _sheets(path, name) if suffix_of(name) == ".xlsx" else _readings(path):
-            lines = ((line, [cell.replace("\0", "").strip() for cell in cells]) for line, cells in enumerate(grid, 1))
-            for _, header in islice(lines, _HEADER_WITHIN_ROWS):
-                columns = _columns(header)
-                if "file" in columns and sum(map(bool, header)) > 1:
-                    rows = [
-                        _row(line, cells, header, columns) for line, cells in lines if any(cells) and cells != header
-                    ]
-                    return Table(rows, "label" in columns)
-    except (csv.Error, CalamineError) as error:
-        raise Refusal(f"The table cannot be read ({error}). Save it again as CSV or XLSX.") from error
-    raise Refusal("The table has no header with a 'file' column. Start it with a row such as: file,label,specimen")
+def read(content: bytes, name: str) -> Table:
+    def is_header(cells: list[str]) -> bool:
+        return "file" in _columns(cells) and sum(map(bool, cells)) > 1
+
+    header, rows = rows_under_header(content, name, is_header, ("file", "label", "specimen"))
+    columns = _columns(header)
+    return Table([_row(line, cells, header, columns) for line, cells in rows], "label" in columns)
 
 
-def _readings(path: Path) -> Iterator[Iterator[list[str]]]:
-    """The file's rows under each separator; only the right one shows a header."""
-    text = str(charset_normalizer.from_path(path).best() or "")
-    for separator in ",;\t|":
-        yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-
-
-def _sheets(path: Path, name: str) -> Iterator[Iterator[list[str]]]:
-    with path.open("rb") as stream:
-        open_zip(stream, name)
-        stream.seek(0)
-        workbook = CalamineWorkbook.from_filelike(stream)
-    for title in workbook.sheet_names:
-        yield _cells(workbook.get_sheet_by_name(title, load_merged_cells=True))
-
-
-def _cells(sheet: CalamineSheet) -> Iterator[list[str]]:
-    # A spreadsheet holds the name 12 as the number 12.0.
-    rows = [
-        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
-    # A specimen merged down over its fields belongs to each of them.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return iter(rows)
+def write(images: Iterable[tuple[str, Facts]]) -> str:
+    described = list(images)
+    extra = list(dict.fromkeys(title for _, facts in described for title in facts.metadata))
+    rows = (
+        [path, each.label, each.specimen, each.um_per_px, each.subset, each.status, *map(each.metadata.get, extra)]
+        for path, each in described
+    )
+    return csv_text([*_HEADERS, *extra], rows)
 
 
 def _columns(header: list[str]) -> dict[str, int]:
-    keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
+    keys = list(map(header_key, header))
     found = {column: [keys.index(name) for name in names if name in keys] for column, names in _HEADERS.items()}
     return {column: places[0] for column, places in found.items() if places}
 
 
 def _row(line: int, cells: list[str], header: list[str], columns: dict[str, int]) -> Row:
+    value = dict.fromkeys(_HEADERS, "") | {
+        column: cells[place] for column, place in columns.items() if place < len(cells)
+    }
     if any(cells[len(header) :]):
-        warning = (
-            "It has more cells than the header, so only its file name was read. Put quotes around cells with commas."
-        )
-        return Row(line, cells[columns["file"]], warnings=(warning,))
-    value = {column: cells[place] if place < len(cells) else "" for column, place in columns.items()}
+        warning = "It has more cells than the header, so it was not read. Put quotes around cells with commas."
+        return Row(line, value["file"], Facts(), [warning])
+    names = value["label"], value["specimen"]
+    if max(map(len, names)) > limits.NAME_CHARACTERS or re.search(r"[\x00-\x1f]", "".join(names)):
+        warning = f"It was not read. Keep a label or specimen to one line of up to {limits.NAME_CHARACTERS} characters."
+        return Row(line, value["file"], Facts(), [warning])
+    scale, split, specimen = (
+        "" if value[key].casefold() in _NO_VALUE else value[key] for key in ("um_per_px", "split", "specimen")
+    )
     warnings = []
-    um_per_px = _positive_number(scale := value.get("um_per_px", ""))
-    if scale and um_per_px is None:
+    if (um_per_px := _positive_number(scale)) is None and scale:
         warnings.append(f"The scale '{scale}' is not a positive number, so it was left out. Write it like 0.25.")
-    subset = SUBSET_NAMES.get((split := value.get("split", "")).casefold())
-    if split and subset is None:
+    if (subset := SUBSET_NAMES.get(split.casefold())) is None and split:
         warnings.append(f"The split '{split}' was left out. Write train, val or test.")
     others = enumerate(zip(header, cells, strict=False))
     metadata = {title: cell for place, (title, cell) in others if title and cell and place not in columns.values()}
-    label, specimen = value.get("label", ""), value.get("specimen", "")
-    return Row(line, value["file"], label, specimen, um_per_px, subset, metadata, tuple(warnings))
+    label = "" if value["label"].casefold() in _NO_LABEL else value["label"]
+    status = _UNCONFIRMED.get(value["label_status"].casefold())
+    return Row(line, value["file"], Facts(label, specimen, um_per_px, subset, metadata, status), warnings)
 
 
 def _positive_number(text: str) -> float | None:

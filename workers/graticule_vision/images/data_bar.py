@@ -12,6 +12,7 @@ import numpy as np
 from graticule_domain.geometry import Box, size_key
 
 _MOST_OF_HEIGHT = 0.3
+_MOST_PIXELS = 16_000_000
 _SMALLEST_BAR_PX = 8
 _LEVEL_TOLERANCE = 22  # JPEG ringing around the text
 _INK_CONTRAST = 80
@@ -26,7 +27,7 @@ def find_field(pixels: np.ndarray, crops: Mapping[str, Box] | None = None) -> Bo
     height, width = pixels.shape[:2]
     if crops and (crop := crops.get(size_key(width, height))):
         return crop
-    reach = int(height * _MOST_OF_HEIGHT)
+    reach = min(int(height * _MOST_OF_HEIGHT), _MOST_PIXELS // width)
     if reach <= _SMALLEST_BAR_PX:
         return Box(0, 0, width, height)
     return Box(0, _bar_height(pixels[:reach]), width, height - _bar_height(pixels[: -reach - 1 : -1]))

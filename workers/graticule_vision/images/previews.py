@@ -4,15 +4,28 @@ import cv2
 import numpy as np
 
 from graticule_vision.images.decoding import Picture
+from graticule_vision.images.spool import LARGE_PIXELS, band_rows, bands, spooled
 
 THUMBNAIL_PX = 256
-PREVIEW_PX = 2048
+_OVERVIEW_PX = 2048
+_BROWSER_SIDE_PX = 8192
 _HEAT_RGB = (255, 176, 0)
 
 
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    shrinking = width * height < pixels.shape[0] * pixels.shape[1]
+    while _area(pixels) > LARGE_PIXELS and _area(pixels) > 4 * width * height:
+        pixels = halved(pixels)
+    shrinking = width * height < _area(pixels)
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def halved(pixels: np.ndarray) -> np.ndarray:
+    """Half the size, rounded up. It works in bands, so the image may be spooled."""
+    parts = (
+        cv2.resize(band, ((band.shape[1] + 1) // 2, (len(band) + 1) // 2), interpolation=cv2.INTER_AREA)
+        for band in bands(pixels, 2 * band_rows(pixels.shape[1]))
+    )
+    return spooled(parts) if _area(pixels) > 4 * LARGE_PIXELS else np.concatenate(list(parts))
 
 
 def fit_within(pixels: np.ndarray, side_px: int) -> np.ndarray:
@@ -21,17 +34,35 @@ def fit_within(pixels: np.ndarray, side_px: int) -> np.ndarray:
     return pixels if scale >= 1 else resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
 
 
-def jpeg(pixels: np.ndarray, side_px: int) -> bytes:
-    small = fit_within(pixels, side_px)
-    small = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+def encode_jpeg(pixels: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", _bgr(pixels), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
 
 
-def preview(picture: Picture) -> tuple[bytes | None, str]:
-    """What to show for an image, and its media type. None stands for the file itself."""
-    if picture.browser_type and max(picture.width, picture.height) <= PREVIEW_PX:
+def encode_png(pixels: np.ndarray) -> bytes:
+    return cv2.imencode(".png", _bgr(pixels))[1].tobytes()
+
+
+def fits_browser(picture: Picture) -> bool:
+    return _area(picture.pixels) <= LARGE_PIXELS and max(picture.width, picture.height) <= _BROWSER_SIDE_PX
+
+
+def overview(picture: Picture) -> np.ndarray:
+    """The whole image, at full size if a browser can take that."""
+    return picture.pixels if fits_browser(picture) else fit_within(picture.pixels, _OVERVIEW_PX)
+
+
+def preview(picture: Picture, shown: np.ndarray) -> tuple[bytes | None, str]:
+    """What to serve for a picture's `overview`, and its media type. None stands for the file itself."""
+    if picture.browser_type and shown is picture.pixels:
         return None, picture.browser_type
-    return jpeg(picture.pixels, PREVIEW_PX), "image/jpeg"
+    return encode_jpeg(shown), "image/jpeg"
+
+
+def perceptual_hash(pixels: np.ndarray) -> int:
+    """63 bits that hardly change when an image is recompressed, resized or brightened."""
+    small = np.atleast_3d(resize(pixels, 32, 32)).mean(2, dtype=np.float32)
+    waves = cv2.dct(small)[:8, :8].ravel()[1:]
+    return int.from_bytes(np.packbits(waves > np.sort(waves)[31]).tobytes()) >> 1
 
 
 def heat_layer_png(heat: np.ndarray) -> bytes:
@@ -51,3 +82,11 @@ def _heat_layer(heat: np.ndarray) -> np.ndarray:
     support = cv2.GaussianBlur(np.nan_to_num(heat), (0, 0), max(heat.shape) / 28).clip(0)
     strength = (support / max(float(np.percentile(support, 99)), 1e-9)).clip(0, 1) ** 2
     return np.dstack([np.broadcast_to(_HEAT_RGB, (*heat.shape, 3)), strength * 140]).astype(np.uint8)
+
+
+def _area(pixels: np.ndarray) -> int:
+    return pixels.shape[0] * pixels.shape[1]
+
+
+def _bgr(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)

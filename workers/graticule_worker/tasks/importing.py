@@ -1,152 +1,163 @@
 """Turns an upload into a dataset version. A bad file is listed and skipped; the rest imports."""
 
-import os
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+from uuid import UUID
 
-from graticule.datasets import uploads as services
-from graticule.datasets.models import Entry, Image, Upload
-from graticule.files.services import Content, keep
+from graticule.datasets.merging import Described, Page, finish_import, publish_import
+from graticule.datasets.models import Dataset, Entry, Image, Import
+from graticule.files.transfers import received_files
 from graticule.jobs import leases
 from graticule_domain import uploads
 from graticule_domain.errors import Refusal
-from graticule_domain.uploads import Problem
-from graticule_vision.formats.facts import Facts
-from graticule_vision.formats.tables import is_table
-from graticule_vision.images.data_bar import find_field
-from graticule_vision.images.decoding import read_pictures
-from graticule_vision.images.previews import THUMBNAIL_PX, jpeg, preview
-from graticule_vision.kinds.classification.layout import read_layout
-from graticule_vision.prefetch import prefetch
+from graticule_domain.facts import Facts
+from graticule_domain.kinds import Kind
+from graticule_domain.labels import LabelFrame
+from graticule_domain.recipes import Recipe
+from graticule_vision.layouts import gaps
+from graticule_vision.layouts.contents import ImageFile, LabelFile, Problems, Role
+from graticule_vision.layouts.reading import Upload, is_mask, read_layout
 from graticule_worker.attempts import Attempt
+from graticule_worker.image_intake import ImageIntake, Taken
 from graticule_worker.unpacking import Member, list_members
 
-_THREADS = min(8, os.cpu_count() or 1)
-_FILES_A_BATCH = 64
-
-
-@dataclass
-class _Read:
-    """One image file. Its local copy stays open until its bytes have been kept."""
-
-    path: str
-    images: list[Image] = field(default_factory=list)
-    contents: list[Content] = field(default_factory=list)
-    problem: Problem | None = None
-    local_copy: ExitStack = field(default_factory=ExitStack)
+_OTHER_PICTURES = (".heic", ".heif", ".gif", ".avif", ".jp2", ".psd", ".dm3", ".dm4", ".czi", ".lif", ".nd2", ".dng")
+_Files = dict[tuple[str, str], ImageFile]
+"""By path and hash."""
 
 
 def import_upload(attempt: Attempt) -> None:
     job = attempt.job
-    upload = Upload.objects.get(job=job)
-    problems: list[Problem] = []
-    with ExitStack() as opened:
-        members = sorted(list_members(upload.files.order_by("pk"), opened), key=lambda member: member.path)
-        pictures, tables = _sort_out(members, problems)
-        local_tables = {}
-        for table in tables:
-            try:
-                local_tables[table.path] = opened.enter_context(table.local())
-            except Refusal as refusal:
-                problems.append(Problem(file=table.path, severity="error", message=refusal.message))
-        facts, found = read_layout([member.path for member in pictures], local_tables)
-        images = _read_all(pictures, attempt, problems)
-    problems += found
-    entries = [_entry(image, facts[image.name]) for image in images]
+    with leases.holding(job):
+        source = Import.objects.select_related("dataset__version", "job", "transfer").get(job=job)
+        Image.objects.filter(source=source).delete()
+    assert source.transfer
+    dataset, problems = source.dataset, Problems()
+    kind = Kind(dataset.kind)
+    pages: dict[ImageFile, list[Page]] = defaultdict(list)
+    known = _known_files(dataset, pages)
+    members, label_files = _sort_out(list_members(received_files(source.transfer)), kind, problems)
+    images = _uploaded_files(ImageIntake(source, attempt, known).take(members), known, pages, problems)
 
-    if not entries:
+    attempt.progress(0.95, "Reading labels")
+    uploaded = set(images)
+    earlier = [each for each in known.values() if each not in uploaded]
+    classes = list(dataset.version.classes) if dataset.version else []
+    upload = Upload(kind, images, label_files, LabelFrame(source.label_frame), earlier, classes, adding=bool(known))
+    found = read_layout(upload, problems)
+    ids = {name: str(pages[each][0].image_id) for name, each in found.images.items()} if found else {}
+    recipe = found.recipe.with_images(ids) if found else None
+    new = [image for image in images if image.size and pages[image][0].crop]
+    gaps.report(kind, new, has_recipe=bool(recipe or (dataset.version and dataset.version.recipe)), problems=problems)
+    described = list(_described([*images, *(each for each in earlier if _is_mentioned(each))], pages))
+
+    if not (described or recipe or dataset.version):
         with leases.holding(job):
-            services.record_problems(upload.dataset_id, problems)
-            leases.fail(job, f"No image could be imported. {problems[0].file}: {problems[0].message}")
+            finish_import(source, problems.found)
+            first = min(problems.found, key=lambda problem: problem.severity)
+            leases.fail(job, f"No image could be imported. {first.file}: {first.message}")
         return
 
     def write() -> dict[str, str]:
-        services.record_problems(upload.dataset_id, problems)
-        services.add_imported(job=job, dataset_id=upload.dataset_id, entries=entries)
-        return {"dataset": str(upload.dataset_id)}
+        finish_import(source, problems.found + publish_import(source, described, recipe))
+        for image_id in _unused(new, pages, described, recipe):
+            Image.objects.filter(pk=image_id).delete()
+        return {"dataset": str(dataset.pk)}
 
     leases.publish(job, write)
 
 
-def _sort_out(members: Sequence[Member], problems: list[Problem]) -> tuple[list[Member], list[Member]]:
-    """Images and tables. Everything else is listed."""
-    pictures, tables = [], []
+def _known_files(dataset: Dataset, pages: dict[ImageFile, list[Page]]) -> _Files:
+    """The dataset's images, masters and references."""
+    if dataset.version is None:
+        return {}
+    entries = Entry.objects.filter(dataset=dataset, removed_in=None)
+    references = Recipe.model_validate(dataset.version.recipe).images if dataset.version.recipe else []
+    columns = ("pk", "name", "original_id", "width", "height", "orientation")
+    files: _Files = {}
+    roles: dict[Role, Any] = {
+        "field": entries.values("image"),
+        "master": entries.values("master"),
+        "reference": references,
+    }
+    for role, ids in roles.items():
+        for pk, name, sha256, width, height, orientation in (
+            Image.objects.filter(pk__in=ids).order_by("page").values_list(*columns)
+        ):
+            file = files.setdefault((name, sha256), ImageFile(name, (width, height), orientation, role=role))
+            pages[file].append(Page(pk, width, height))
+            file.pages = len(pages[file])
+    return files
+
+
+def _sort_out(members: Iterable[Member], kind: Kind, problems: Problems) -> tuple[list[Member], list[LabelFile]]:
+    images, label_files = [], []
     for member in members:
-        try:
+        with problems.reading(member.path):
             uploads.check_path(member.path)
-            if uploads.is_image(member.path):
-                pictures.append(member)
-            elif is_table(member.path):
-                tables.append(member)
+            if uploads.is_label_file(member.path) or is_mask(kind, member.path):
+                label_files.append(LabelFile(member.path, member.size_bytes, member.read))
+            elif uploads.is_image(member.path):
+                images.append(member)
             elif uploads.is_zip(member.path):
                 raise Refusal("A zip inside a zip is not opened. Unpack it, or upload it as a file of its own.")
+            elif uploads.suffix_of(member.path) in _OTHER_PICTURES:
+                raise Refusal(f"Graticule cannot read this format. Save it as {uploads.IMAGE_FORMATS}.")
             else:
-                message = (
-                    f"It was not used. Images are {uploads.IMAGE_FORMATS}; a table is named labels.csv or labels.xlsx."
+                problems.warn(
+                    member.path,
+                    f"It was not used: it is neither labels nor an image. Save images as {uploads.IMAGE_FORMATS}.",
                 )
-                problems.append(Problem(file=member.path, severity="warning", message=message))
-        except Refusal as refusal:
-            problems.append(Problem(file=member.path[:1000], severity="error", message=refusal.message))
-    for path, count in Counter(member.path for member in pictures).items():
-        if count > 1:
-            message = f"{count} files have this path. All were kept, with the same class and table row; check that."
-            problems.append(Problem(file=path, severity="warning", message=message))
-    return pictures, tables
+    return images, sorted(label_files, key=lambda file: file.path)
 
 
-def _read_all(members: Sequence[Member], attempt: Attempt, problems: list[Problem]) -> list[Image]:
-    images: list[Image] = []
-    batch: list[_Read] = []
-    for done, read in enumerate(prefetch(_read, members, _THREADS, ahead=_FILES_A_BATCH), 1):
-        attempt.progress(0.98 * done / len(members), f"Reading images ({done:,} of {len(members):,})")
-        batch.append(read)
-        images += read.images
-        problems += [read.problem] if read.problem else []
-        if len(batch) == _FILES_A_BATCH or done == len(members):
-            keep(content for each in batch for content in each.contents)
-            while batch:
-                batch.pop().local_copy.close()
-    return images
-
-
-def _read(member: Member) -> _Read:
-    read = _Read(member.path)
-    try:
-        path = read.local_copy.enter_context(member.local())
-        read.contents.append(original := Content.of(path))
-        for page, picture in enumerate(read_pictures(path)):
-            rendered, preview_type = preview(picture)
-            thumbnail = Content.of(jpeg(picture.pixels, THUMBNAIL_PX))
-            shown = Content.of(rendered) if rendered else original
-            read.contents += [thumbnail, shown]
-            image = Image(
-                name=member.path,
-                original_id=original.sha256,
-                page=page,
-                width=picture.width,
-                height=picture.height,
-                pixel_digest=picture.digest(),
-                detected_crop=find_field(picture.pixels),
-                thumbnail_id=thumbnail.sha256,
-                preview_id=shown.sha256,
-                preview_type=preview_type,
+def _uploaded_files(
+    taken: Sequence[Taken], known: _Files, pages: dict[ImageFile, list[Page]], problems: Problems
+) -> list[ImageFile]:
+    """In the order in which people number files: 2 before 10."""
+    files, paths = [], {path for path, _ in known}
+    for each in sorted(
+        taken, key=lambda each: re.sub(r"\d+", lambda number: number[0].zfill(12), each.path.casefold())
+    ):
+        if each.refusal:
+            problems.skip(each.path, each.refusal)
+            files.append(ImageFile(each.path, None))
+        elif not each.pages:
+            files.append(known[each.path, each.sha256])
+        else:
+            if each.path in paths:
+                problems.warn(each.path, "Another image has this path. Both are kept, and this one inherits no labels.")
+            paths.add(each.path)
+            files.append(
+                ImageFile(
+                    each.path,
+                    (each.pages[0].width, each.pages[0].height),
+                    each.orientation,
+                    len(each.pages),
+                    each.sha256,
+                )
             )
-            read.images.append(image)
-    except Refusal as refusal:
-        read.images, read.contents = [], []
-        read.problem = Problem(file=member.path, severity="error", message=refusal.message)
-    return read
+            pages[files[-1]] = each.pages
+    return list(dict.fromkeys(files))
 
 
-def _entry(image: Image, facts: Facts) -> Entry:
-    return Entry(
-        image=image,
-        label=facts.label,
-        specimen=facts.specimen,
-        um_per_px=facts.um_per_px,
-        subset=facts.subset or "",
-        crop=image.detected_crop,
-        metadata=facts.metadata,
-    )
+def _is_mentioned(image: ImageFile) -> bool:
+    return image.facts != Facts() or image.objects is not None or image.master is not None
+
+
+def _described(images: Iterable[ImageFile], pages: dict[ImageFile, list[Page]]) -> Iterator[Described]:
+    for image in images:
+        if image.role == "field":
+            master_id = pages[image.master][0].image_id if image.master else None
+            for page in pages[image]:
+                yield Described(page, image.path, image.facts, image.objects, image.incomplete, master_id)
+
+
+def _unused(
+    new: Sequence[ImageFile], pages: dict[ImageFile, list[Page]], described: Sequence[Described], recipe: Recipe | None
+) -> set[UUID]:
+    """Masters without a scan, and references that no recipe names."""
+    helpers = {page.image_id for image in new if image.role != "field" for page in pages[image]}
+    return helpers - {each.master_id for each in described} - set(map(UUID, recipe.images if recipe else []))

@@ -18,7 +18,7 @@ from graticule_vision.context import Context
 from graticule_vision.devices import best_device
 from graticule_vision.images.data_bar import find_field
 from graticule_vision.images.decoding import Picture, read_single_picture
-from graticule_vision.images.previews import heat_layer_png, preview
+from graticule_vision.images.previews import heat_layer_png, overview, preview
 from graticule_vision.methods.interface import Explained
 from graticule_vision.samples import Sample
 from graticule_worker.attempts import Attempt
@@ -89,12 +89,15 @@ def _open(attempt: Attempt, inspection: Inspection, model: LoadedModel) -> _Open
 
 def _finding(opened: _Opened, explained: Explained) -> Finding:
     picture, shown = opened.picture, opened.inspection.original_id
-    rendered, preview_type = preview(picture)
+    rendered, preview_type = preview(picture, overview(picture))
     if rendered:
         keep([content := Content.of(rendered)])
         shown = content.sha256
+    stated = picture.scale.um_per_px if picture.scale else None
     heat_png = heat_layer_png(explained.heat)
-    return Finding(explained.answer, picture.width, picture.height, opened.sample.crop, shown, preview_type, heat_png)
+    return Finding(
+        explained.answer, picture.width, picture.height, opened.sample.crop, shown, preview_type, heat_png, stated
+    )
 
 
 def _write(inspection: Inspection, finding: Finding) -> dict[str, str]:

@@ -1,31 +1,31 @@
 import resource
 import tempfile
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 from django.conf import settings
 
-from graticule.datasets.models import Entry, Version
-from graticule.files.services import Content, keep, local_path
+from graticule.datasets.models import Entry
+from graticule.datasets.versions import pinned_by
+from graticule.files.services import Content, keep
 from graticule.jobs import leases
 from graticule.registry.models import Case
 from graticule.registry.services import add_model
+from graticule_domain.labels import TRAINABLE, LabelStatus
 from graticule_domain.results import Classification
 from graticule_domain.splits import SplitRequest, Subset
 from graticule_vision.context import Context
-from graticule_vision.images.decoding import read_picture
 from graticule_vision.kinds.classification.training import Order, train_model
 from graticule_vision.methods import METHODS
-from graticule_vision.samples import Example, Sample
+from graticule_vision.samples import Example
 from graticule_worker.attempts import Attempt
 from graticule_worker.feature_cache import DatabaseFeatureCache
+from graticule_worker.samples import sample_of
 
 
 def train_job(attempt: Attempt, device: str) -> None:
     job = attempt.job
-    version = Version.objects.select_related("dataset").get(pk=job.payload["version"])
-    entries = list(version.entries().exclude(label="").select_related("image").order_by("position"))
+    version = pinned_by(job)
+    entries = list(version.entries().filter(status__in=TRAINABLE).select_related("image").order_by("position"))
     order = Order(
         method=METHODS[job.method],
         params=job.payload["params"],
@@ -56,14 +56,8 @@ def train_job(attempt: Attempt, device: str) -> None:
 
 
 def _example(entry: Entry) -> Example:
-    image = entry.image
-    sample = Sample(image.pixel_digest, entry.crop_box, partial(_read, image.original_id, image.page))
-    return Example(image.name, sample, entry.label, entry.specimen, Subset(entry.subset) if entry.subset else None)
-
-
-def _read(sha256: str, page: int) -> np.ndarray:
-    with local_path(sha256) as path:
-        return read_picture(path, page).pixels
+    subset, confirmed = Subset(entry.subset) if entry.subset else None, entry.status == LabelStatus.COMPLETE
+    return Example(entry.image.name, sample_of(entry), entry.label, entry.specimen, subset, confirmed)
 
 
 def _case(entry: Entry, subset: Subset, answer: Classification | None) -> Case:

@@ -1,24 +1,35 @@
 // Collects the files that are dropped on the page or picked in a form, each with its path.
 
+import { interruption } from "./resumable.js";
+
 export function enableDrop(form, send) {
   const progress = form.querySelector("progress");
+  const status = form.querySelector("[role=status]");
   const alert = form.querySelector("[role=alert]");
+
+  function report(share, note = "") {
+    progress.value = share;
+    status.textContent = note;
+    status.hidden = !note;
+  }
 
   async function submit(pending) {
     if (!progress.hidden) return;
     alert.hidden = true;
     progress.hidden = false;
-    progress.value = 0;
+    report(0);
+    form.scrollIntoView({ block: "nearest" });
     try {
-      location.assign(await send(form, await pending, (share) => (progress.value = share)));
+      location.assign(await send(form, await pending, report));
     } catch (error) {
       alert.textContent = error.message;
       alert.hidden = false;
-      form.scrollIntoView({ block: "nearest" });
+      report(0);
     }
     progress.hidden = true;
   }
 
+  report(0, interruption(form));
   for (const input of form.querySelectorAll("input[type=file]")) {
     input.addEventListener("change", () => {
       const files = [...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));

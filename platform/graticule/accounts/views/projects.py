@@ -32,9 +32,13 @@ def project(request: HttpRequest, pk: UUID) -> HttpResponse:
     context = {
         "project": project,
         "can": abilities(request, project.pk),
-        "datasets": Dataset.objects.filter(project=project).select_related("version").order_by("-created_at"),
+        "datasets": Dataset.objects.filter(project=project, binned_at=None)
+        .select_related("version")
+        .order_by("-created_at"),
         "models": TrainedModel.objects.filter(project=project).order_by("-created_at"),
-        "jobs": Job.objects.filter(project=project, task__in=[Task.IMPORT, Task.TRAIN]).order_by("-created_at")[:5],
+        "jobs": Job.objects.filter(
+            project=project, task__in=[Task.IMPORT, Task.TRAIN, Task.EXPORT, Task.SUGGEST]
+        ).order_by("-created_at")[:5],
         "inspections": Inspection.objects.answered().filter(project=project).order_by("-created_at")[:_RECENT_RESULTS],
     }
     return render(request, "accounts/project.html", context)

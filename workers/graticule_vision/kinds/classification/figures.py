@@ -10,7 +10,7 @@ import numpy as np
 from graticule_domain.reports import Figure
 from graticule_domain.results import Classification
 from graticule_vision.context import Context
-from graticule_vision.images.previews import fit_within, jpeg, with_heat
+from graticule_vision.images.previews import encode_jpeg, fit_within, with_heat
 from graticule_vision.methods.interface import Predictor
 from graticule_vision.samples import Example
 
@@ -51,7 +51,7 @@ def heat_figures(
     for example, explained in zip(chosen, model.explain([each.sample for each in chosen], context), strict=True):
         name, answer = f"heat-map-{len(figures) + 1}.jpg", explained.answer
         field = fit_within(example.sample.field(), _HEAT_MAP_PX)
-        (folder / name).write_bytes(jpeg(with_heat(field, explained.heat), _HEAT_MAP_PX))
+        (folder / name).write_bytes(encode_jpeg(with_heat(field, explained.heat)))
         outcome = "right" if answer.label == example.label else f"wrong: it is {example.label}"
         figures.append(Figure(name=name, caption=f"{example.name}: answered {answer.label} ({outcome})"))
     return figures

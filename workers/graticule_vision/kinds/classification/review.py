@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import scipy.optimize
 import scipy.special
@@ -16,6 +17,14 @@ _MOST_UNSURE = 0.15
 _SCORE_RANGE = (2 / 3, 0.99)
 _FAMILIAR_SHARE = 0.98
 _BLANK_CONTRAST = 0.25
+_BLURRED_SHARPNESS = 0.75
+
+
+def clarity(field: np.ndarray) -> np.ndarray:
+    """A field's contrast, and its sharpness: the share of that contrast that lies in its finest detail."""
+    contrast = cv2.meanStdDev(field)[1].max()
+    detail = cv2.meanStdDev(cv2.Laplacian(field, cv2.CV_16S, ksize=3))[1].max()
+    return np.array([contrast, detail / max(contrast, 1)], np.float32)
 
 
 @dataclass(frozen=True)
@@ -32,15 +41,19 @@ class ReviewRule(BaseModel, frozen=True):
     lowest_score: float = 1.0
     farthest_distance: float = 0.0
     lowest_contrast: float = 0.0
+    lowest_sharpness: list[float] = []
+    """For each class, since some are only ever seen at the limit of the microscope."""
     held_out_images: int = 0
     held_out_accuracy: float | None = None
 
-    def answer(self, classes: Sequence[str], logits: np.ndarray, distance: float, contrast: float) -> Classification:
+    def answer(
+        self, classes: Sequence[str], logits: np.ndarray, distance: float, clarity: np.ndarray
+    ) -> Classification:
         if not (np.isfinite(logits).all() and np.isfinite(distance)):
             return Classification(reasons=["The model's scores for this image are not numbers."])
         scores = scipy.special.softmax(logits.astype(float) / self.temperature)
         best, second = np.argsort(-scores)[:2]
-        reasons = []
+        (contrast, sharpness), reasons = clarity, []
         if self.held_out_accuracy is None:
             reasons.append("The model had too few training images to judge its own answers.")
         else:
@@ -48,6 +61,10 @@ class ReviewRule(BaseModel, frozen=True):
                 reasons.append("The image is blank, or has far less contrast than any training image.")
             elif distance > self.farthest_distance:
                 reasons.append("The image is unlike the training images, so its scores mean little.")
+            elif sharpness < self.lowest_sharpness[best]:
+                reasons.append(
+                    f"The image is more blurred than the training images of {classes[best]}. Check the focus."
+                )
             if scores[best] < self.lowest_score:
                 reasons.append(
                     f"The model is unsure: {classes[best]} scores {scores[best]:.1%} and {classes[second]} "
@@ -65,7 +82,7 @@ class ReviewRule(BaseModel, frozen=True):
         ]
 
 
-def fit_review_rule(folds: Sequence[HeldOut], training_contrast: np.ndarray) -> ReviewRule:
+def fit_review_rule(folds: Sequence[HeldOut], training_clarity: np.ndarray, training_labels: np.ndarray) -> ReviewRule:
     if sum(len(fold.labels) for fold in folds) < _FEWEST_HELD_OUT:
         return ReviewRule()
     labels = np.concatenate([fold.labels for fold in folds])
@@ -74,12 +91,15 @@ def fit_review_rule(folds: Sequence[HeldOut], training_contrast: np.ndarray) -> 
     temperature = _temperature(logits, labels)
     scores = scipy.special.softmax(logits / temperature, axis=1)
     right = scores.argmax(1) == labels
+    contrast, sharpness = training_clarity.T
+    by_class = (sharpness[training_labels == label] for label in range(logits.shape[1]))
     return ReviewRule(
         temperature=temperature,
         lowest_score=_lowest_score(scores.max(1), right),
         farthest_distance=np.quantile(distances, _FAMILIAR_SHARE, method="higher"),
         # A stray blank among the training images must not make blanks acceptable.
-        lowest_contrast=_BLANK_CONTRAST * np.quantile(training_contrast, 0.02),
+        lowest_contrast=_BLANK_CONTRAST * np.quantile(contrast, 0.02),
+        lowest_sharpness=[_BLURRED_SHARPNESS * np.quantile(each, 0.02) for each in by_class],
         held_out_images=len(labels),
         held_out_accuracy=right.mean(),
     )

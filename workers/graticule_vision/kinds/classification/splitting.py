@@ -19,7 +19,7 @@ _FOLDS = 5
 @dataclass(frozen=True)
 class Split:
     subsets: list[Subset | None]
-    """For each example. None leaves out a copy of an image that the upload also put in a later subset."""
+    """For each example. None leaves out one that may be neither trained nor tested on."""
     notes: list[str]
 
 
@@ -52,11 +52,24 @@ def units(data: Sequence[Example], by_specimen: Sequence[bool]) -> np.ndarray:
 
 
 def split(data: Sequence[Example], request: SplitRequest) -> Split:
+    made = _split(data, request)
+    if not (unconfirmed := sum(not each.confirmed for each in data)):
+        return made
+    subsets = [
+        subset if each.confirmed or subset == Subset.TRAIN else None
+        for each, subset in zip(data, made.subsets, strict=True)
+    ]
+    note = f"Validation and test left out {counted(unconfirmed, 'model-labelled image')} that nobody has confirmed."
+    return Split(subsets, [*made.notes, note])
+
+
+def _split(data: Sequence[Example], request: SplitRequest) -> Split:
     if any(example.subset in (Subset.VAL, Subset.TEST) for example in data):
         return _own_split(data, hold_out=request.test > 0)
     _, labels = class_numbers(data)
     unit = units(data, [request.by == "group"] * len(data))
-    tested = _choose_test(_class_counts(unit, labels), request.test, np.random.default_rng(request.seed))
+    confirmed = np.array([each.confirmed for each in data])
+    tested = _choose_test(_class_counts(unit, labels, confirmed), request.test, np.random.default_rng(request.seed))
     return Split([Subset.TEST if each else Subset.TRAIN for each in tested[unit]], [])
 
 
@@ -69,8 +82,8 @@ def folds(data: Sequence[Example], seed: int) -> FoldPlan:
     if names := sorted({each.label for each, alone in zip(data, lone[labels], strict=True) if alone and each.specimen}):
         unit = units(data, ~lone[labels])
         notes.append(
-            f"Training had one specimen each of {', '.join(names)}. Scores were calibrated on other fields of those "
-            "same specimens, so they may be too confident on a new one. Add specimens."
+            f"Training had a single specimen of: {', '.join(names)}. Scores were calibrated on other fields of the "
+            "same specimen, so they may be too confident on a new one. Add specimens."
         )
     counts = _class_counts(unit, labels)
     shares = counts / counts.sum(0)
@@ -79,18 +92,18 @@ def folds(data: Sequence[Example], seed: int) -> FoldPlan:
     for each in shuffled[np.argsort(-shares[shuffled].max(1), kind="stable")]:
         fold_of[each] = np.lexsort([filled.sum(1), filled @ shares[each]])[0]
         filled[fold_of[each]] += shares[each]
-    plan = []
+    plan, confirmed = [], np.array([each.confirmed for each in data])
     for fold in range(_FOLDS):
         fit_rows = np.flatnonzero(fold_of[unit] != fold)
         # A fold's model cannot name a class that it never saw, which says nothing about the final model.
-        held_rows = np.flatnonzero((fold_of[unit] == fold) & np.isin(labels, labels[fit_rows]))
+        held_rows = np.flatnonzero((fold_of[unit] == fold) & np.isin(labels, labels[fit_rows]) & confirmed)
         if len(held_rows) and len(np.unique(labels[fit_rows])) > 1:
             plan.append((fit_rows, held_rows))
     return FoldPlan(plan, notes)
 
 
-def _class_counts(unit: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return coo_array((np.ones(len(unit), np.int32), (unit, labels))).toarray()
+def _class_counts(unit: np.ndarray, labels: np.ndarray, counts: np.ndarray | bool = True) -> np.ndarray:
+    return coo_array((np.ones(len(unit), np.int32) * counts, (unit, labels))).toarray()
 
 
 def _choose_test(counts: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
@@ -98,7 +111,7 @@ def _choose_test(counts: np.ndarray, share: float, random: np.random.Generator) 
     tested = np.zeros(len(counts), bool)
     if share == 0:
         return tested
-    totals = counts.sum(0)
+    totals = counts.sum(0).clip(1)
     taken = np.zeros_like(totals)
     order = random.permutation(len(counts))
 
@@ -133,7 +146,9 @@ def _own_split(data: Sequence[Example], hold_out: bool) -> Split:
         subset if subset == max(places[example.sample.digest], key=list(Subset).index) else None
         for example, subset in zip(data, asked, strict=True)
     ]
-    notes = ["The split is the one that the upload gave."]
+    notes = ["The split is the one that the upload gave."] if hold_out else []
+    if hold_out and Subset.TEST not in asked:
+        notes.append("The upload names no test images. To get a score, upload it with its val images named test.")
     if copies := subsets.count(None):
         notes.append(f"Training left out {counted(copies, 'image')} identical to a validation or test image.")
     return Split(subsets, notes)

@@ -7,7 +7,6 @@ from graticule_domain.reports import ClassScore, Metrics
 from graticule_vision.samples import Example
 
 _FEWEST_TEST_IMAGES = 5
-_TOLERABLE_ERROR = 0.05
 
 
 def summary(learned: Sequence[Example], test: Sequence[Example], right: int, classes: Sequence[ClassScore]) -> str:
@@ -32,7 +31,7 @@ def summary(learned: Sequence[Example], test: Sequence[Example], right: int, cla
 
 
 def reliance_notes(metrics: Metrics) -> list[str]:
-    if (metrics.unreviewed_error_rate or 0) <= _TOLERABLE_ERROR:
+    if not metrics.unreliable:
         return []
     return [
         f"Do not act on this model unattended: {metrics.unreviewed_error_rate:.0%} of the test answers that did not "

@@ -76,5 +76,5 @@ class Classifier:
     def _answers(self, features: Features) -> list[Classification]:
         logits, distances = self.head.logits(features.for_head), self.familiarity.distances(features.pooled)
         return [
-            self.review.answer(self.classes, *each) for each in zip(logits, distances, features.contrast, strict=True)
+            self.review.answer(self.classes, *each) for each in zip(logits, distances, features.clarity, strict=True)
         ]

@@ -18,6 +18,7 @@ from graticule_vision.backbones.network import Network, pool, stack, unpool
 from graticule_vision.context import Context
 from graticule_vision.devices import fast_dtype
 from graticule_vision.images.previews import resize
+from graticule_vision.kinds.classification.review import clarity
 from graticule_vision.methods.transfer.params import TransferParams
 from graticule_vision.prefetch import prefetch
 from graticule_vision.samples import Sample
@@ -42,7 +43,7 @@ class Preprocessing(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Features:
-    """One row a sample: its contrast, the pooled stages and, for the paper's recipe, the flattened last map."""
+    """One row a sample: its clarity, the pooled stages and, for the paper's recipe, the flattened last map."""
 
     rows: np.ndarray
     flatten: bool
@@ -51,12 +52,12 @@ class Features:
         return Features(self.rows[index], self.flatten)
 
     @property
-    def contrast(self) -> np.ndarray:
-        return self.rows[:, 0]
+    def clarity(self) -> np.ndarray:
+        return self.rows[:, :2]
 
     @property
     def pooled(self) -> np.ndarray:
-        return self.rows[:, 1 : -_PAPER_FEATURES if self.flatten else None]
+        return self.rows[:, 2 : -_PAPER_FEATURES if self.flatten else None]
 
     @property
     def for_head(self) -> np.ndarray:
@@ -139,8 +140,7 @@ class Extractor:
                 raise Refusal("The GPU ran out of memory. Free some, or train at a lower resolution.") from error
             columns = [pool(maps), *([_last_pooling(maps).flatten(1)] if self.preprocessing.flatten else [])]
             vectors = torch.cat(columns, 1).cpu().numpy()
-        contrast = [np.atleast_3d(each[::2, ::2]).std((0, 1), dtype=np.float32).max() for each in fields]
-        return Features(np.column_stack([contrast, vectors]), self.preprocessing.flatten), maps
+        return Features(np.column_stack([list(map(clarity, fields)), vectors]), self.preprocessing.flatten), maps
 
     def _cache_key(self, sample: Sample, device: str) -> str:
         recipe = (_FEATURE_VERSION, sample.digest, tuple(sample.crop), self.preprocessing, fast_dtype(device))

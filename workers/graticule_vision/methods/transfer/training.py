@@ -80,7 +80,7 @@ def _train(data: Sequence[Example], params: TransferParams, context: Context) ->
         logits, distances = fold.head.logits(held.for_head), fold.familiarity.distances(held.pooled)
         held_out.append(HeldOut(labels[held_rows], logits, distances))
     final = fit(np.arange(len(data)), context.part(marks[-2], 1))
-    review = fit_review_rule(held_out, final.features.contrast)
+    review = fit_review_rule(held_out, final.features.clarity, labels)
     return Classifier(
         classes, final.extractor, final.head, final.familiarity, review, plan.notes + review.notes(), scratch
     )

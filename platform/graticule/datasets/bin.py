@@ -1,0 +1,52 @@
+"""Deleting. Things go to the bin first, and what a model was trained on never leaves it."""
+
+from django.db import transaction
+from django.db.models import Min, Q
+from django.utils import timezone
+
+from graticule.accounts.models import Project
+from graticule.datasets.models import Annotation, Dataset, Entry, Image, Version
+from graticule.datasets.selection import Selection
+from graticule.datasets.versions import locked
+from graticule.jobs.models import OPEN_STATES
+
+
+def set_binned(*, selection: Selection, binned: bool) -> int:
+    with selection.changing("Moved to the bin" if binned else "Restored from the bin") as (change, entries):
+        for entry in entries:
+            change.replace(entry, binned=binned)
+    return change.count
+
+
+def set_dataset_binned(*, dataset: Dataset, binned: bool) -> None:
+    Dataset.objects.filter(pk=dataset.pk).update(binned_at=timezone.now() if binned else None)
+
+
+def empty_bin(project: Project) -> None:
+    for dataset_id in list(Dataset.objects.filter(project=project).values_list("pk", flat=True)):
+        with transaction.atomic():
+            dataset = locked(dataset_id)
+            pinned = list(dataset.versions.filter(pins__isnull=False).distinct())
+            if dataset.imports.filter(job__state__in=OPEN_STATES).exists():
+                continue
+            if dataset.binned_at and not pinned:
+                dataset.delete()
+            elif dataset.version:
+                _erase_binned_images(dataset.version, pinned)
+
+
+def _erase_binned_images(newest: Version, pinned: list[Version]) -> None:
+    binned = newest.entries_with_bin().filter(binned=True)
+    for version in pinned:
+        binned = binned.exclude(image__in=version.entries().values("image"))
+    images = Image.objects.filter(pk__in=binned.values("image"))
+    first = Entry.objects.filter(image__in=images).aggregate(first=Min("added_in"))["first"]
+    if first is None:
+        return
+    masters = set(binned.exclude(master=None).values_list("master", flat=True))
+    images.delete()
+    # A version never changes, so those that held the images go with them.
+    Version.objects.filter(~Q(pk=newest.pk), dataset=newest.dataset_id, number__gte=first, pins=None).delete()
+    Annotation.objects.filter(dataset=newest.dataset_id, entries=None).delete()
+    for master in masters - set(Entry.objects.filter(dataset=newest.dataset_id).values_list("master", flat=True)):
+        Image.objects.filter(pk=master).delete()

@@ -1,0 +1,107 @@
+"""What could spoil a training on a dataset."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from graticule.datasets.models import Version
+from graticule_domain.kinds import Kind
+from graticule_domain.labels import LabelStatus
+from graticule_domain.names import name_key
+from graticule_domain.scales import DISAGREEMENT
+
+_NEAR_BITS = 4
+_HASH_BANDS = 4
+_LARGEST_BUCKET = 200
+
+
+class Seen(NamedTuple):
+    id: UUID
+    name: str
+    digest: str
+    perceptual_hash: int
+    status: str
+    classes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Health:
+    exact_duplicates: list[list[Seen]]
+    conflicts: list[list[Seen]]
+    """Identical images with different labels."""
+    near_duplicates: list[list[Seen]]
+    scales: list[tuple[float, int]]
+    """Each distinct scale, with its number of images."""
+    counts: dict[str, int]
+    unknown_parts: list[str]
+    """Classes of a kit's photos that its recipe lacks."""
+
+
+def examine(version: Version) -> Health:
+    entries = version.entries()
+    columns = ("image", "image__name", "image__pixel_digest", "image__perceptual_hash", "status", "classes")
+    by_digest = defaultdict(list)
+    for seen in map(Seen._make, entries.order_by("position").values_list(*columns)):
+        by_digest[seen.digest].append(seen)
+    copies = [group for group in by_digest.values() if len(group) > 1]
+    counts = entries.aggregate(
+        no_scale=Count("pk", filter=Q(um_per_px=None)),
+        doubtful_scale=Count("pk", filter=~Q(scale_warning="")),
+        no_specimen=Count("pk", filter=Q(specimen="")),
+        no_master=Count("pk", filter=Q(master=None, label="")),
+    )
+    if version.dataset.kind != Kind.CYLINDER:
+        counts["no_master"] = 0
+    parts = {name_key(part["name"]) for part in version.recipe["parts"]} if version.recipe else None
+    return Health(
+        exact_duplicates=copies,
+        conflicts=[group for group in copies if _disagree(group)],
+        near_duplicates=list(_near(group[0] for group in by_digest.values())),
+        scales=_distinct(
+            entries.exclude(um_per_px=None).values_list("um_per_px").annotate(Count("pk")).order_by("um_per_px")
+        ),
+        counts=counts | {status.replace("-", "_"): version.statuses.get(status, 0) for status in LabelStatus},
+        unknown_parts=[name for name in version.classes if parts and name_key(name) not in parts],
+    )
+
+
+def _disagree(group: list[Seen]) -> bool:
+    labelled = [each.classes for each in group if each.status != LabelStatus.UNLABELLED]
+    return any(classes != labelled[0] for classes in labelled)
+
+
+def _near(images: Iterable[Seen]) -> Iterator[list[Seen]]:
+    """Hashes that differ in a few bits nearly always agree in one of four bands, so only those are compared."""
+    by_hash, buckets = defaultdict(list), defaultdict(list)
+    for image in images:
+        by_hash[image.perceptual_hash].append(image)
+    for value, band in itertools.product(by_hash, range(_HASH_BANDS)):
+        buckets[band, value >> 16 * band & 0xFFFF].append(value)
+    for value in list(by_hash):
+        if value in by_hash:
+            others = (
+                each
+                for band in range(_HASH_BANDS)
+                for each in buckets[band, value >> 16 * band & 0xFFFF][:_LARGEST_BUCKET]
+            )
+            group = by_hash.pop(value)
+            group += [
+                image for each in others if (each ^ value).bit_count() <= _NEAR_BITS for image in by_hash.pop(each, [])
+            ]
+            if len(group) > 1:
+                yield group
+
+
+def _distinct(rising: Iterable[tuple[float | None, int]]) -> list[tuple[float, int]]:
+    scales: list[tuple[float, int]] = []
+    for um_per_px, count in rising:
+        if scales and (um_per_px or 0) <= scales[-1][0] * (1 + DISAGREEMENT):
+            um_per_px, earlier = scales.pop()
+            count += earlier
+        scales.append((um_per_px or 0, count))
+    return scales

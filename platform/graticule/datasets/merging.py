@@ -1,0 +1,138 @@
+"""Publishes what a worker made of an upload as the dataset's next version."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Max
+
+from graticule.datasets.edits import scale_fields
+from graticule.datasets.labelling import label_fields
+from graticule.datasets.models import Entry, Image, Import, ImportProblem
+from graticule.datasets.versions import Change, changing
+from graticule.files.models import Transfer
+from graticule.jobs.models import Job
+from graticule_domain.facts import Facts
+from graticule_domain.geometry import Box, size_key
+from graticule_domain.labels import LabelledObject, LabelStatus
+from graticule_domain.names import counted
+from graticule_domain.recipes import Recipe
+from graticule_domain.scales import Scale
+from graticule_domain.uploads import Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """An image row, as far as its entry needs it."""
+
+    image_id: UUID
+    width: int
+    height: int
+    crop: Box | None = None
+    """The detected one; None for an image that the dataset already has."""
+    scale: Scale | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    """What an upload says about one page."""
+
+    page: Page
+    name: str
+    facts: Facts
+    objects: Sequence[LabelledObject] | None
+    incomplete: bool
+    master_id: UUID | None
+
+
+def publish_import(source: Import, described: Sequence[Described], recipe: Recipe | None) -> list[Problem]:
+    """Returns what the user should know about images that the dataset already had."""
+    with changing(source.dataset_id, source.job.created_by_id) as change:
+        known = [each for each in described if each.page.crop is None]
+        problems = _update(change, known) if known else []
+        updated = change.count
+        last = Entry.objects.filter(dataset=source.dataset_id).aggregate(last=Max("position"))["last"] or 0
+        for position, each in enumerate((each for each in described if each.page.crop), last + 1):
+            page = each.page
+            crop = change.last.crops.get(size_key(page.width, page.height), page.crop)
+            entry = Entry(dataset_id=source.dataset_id, image_id=page.image_id, position=position, crop=crop)
+            if page.scale:
+                _assign(entry, scale_fields(entry, "file", page.scale))
+            _assign(entry, _fact_fields(entry, each) | _label_fields(entry, each))
+            change.add(entry)
+        done = [f"Imported {counted(change.count - updated, 'image')}", *([f"updated {updated:,}"] if updated else [])]
+        if recipe:
+            change.version.recipe = recipe.model_dump(mode="json")
+            done.append("set the recipe")
+        change.version.note = ", ".join(done)
+    return problems
+
+
+def finish_import(source: Import, problems: Sequence[Problem]) -> None:
+    rows = [ImportProblem(dataset_id=source.dataset_id, source=source, **each.model_dump()) for each in problems]
+    ImportProblem.objects.bulk_create(rows, batch_size=1000)
+    _release_transfer(source)
+
+
+def abandon_import(*, job: Job, **signal: object) -> None:
+    if source := Import.objects.filter(job=job).first():
+        Image.objects.filter(source=source).delete()
+        _release_transfer(source)
+
+
+def _release_transfer(source: Import) -> None:
+    """Leaves the zip, and whatever was not imported, to clean-up."""
+    transfer_id = source.transfer_id
+    Import.objects.filter(pk=source.pk).update(transfer=None)
+    if transfer_id and not Import.objects.filter(transfer=transfer_id).exists():
+        Transfer.objects.filter(pk=transfer_id).delete()
+
+
+def _update(change: Change, known: Sequence[Described]) -> list[Problem]:
+    entries = {entry.image_id: entry for entry in change.last.entries_with_bin()}
+    notes: dict[str, list[str]] = {}
+    for each in known:
+        if (entry := entries.get(each.page.image_id)) is None:
+            continue
+        labels = _label_fields(entry, each)
+        if entry.binned:
+            notes.setdefault("in the bin stayed there. Restore it if you want it.", []).append(each.name)
+        if labels and entry.labelled_on_site:
+            notes.setdefault("kept the labels given on the site. To use the upload's, remove those first.", []).append(
+                each.name
+            )
+            labels = {}
+        elif labels and entry.status == LabelStatus.COMPLETE:
+            notes.setdefault("had other labels, which this upload replaced. Earlier versions keep them.", []).append(
+                each.name
+            )
+        change.replace(entry, **_fact_fields(entry, each) | labels)
+    return [
+        Problem(file=names[0], severity="warning", message=f"{counted(len(names), 'image')} such as this one {note}")
+        for note, names in notes.items()
+    ]
+
+
+def _fact_fields(entry: Entry, described: Described) -> dict[str, Any]:
+    """Only what the upload states: an empty cell removes nothing."""
+    facts = described.facts
+    stated = {"specimen": facts.specimen, "subset": facts.subset, "master_id": described.master_id}
+    fields = {name: value for name, value in stated.items() if value} | {"metadata": entry.metadata | facts.metadata}
+    if facts.um_per_px:
+        fields |= scale_fields(
+            entry, "table", Scale(source="table", um_per_px=facts.um_per_px, origin="the upload's table")
+        )
+    return fields
+
+
+def _label_fields(entry: Entry, described: Described) -> dict[str, Any]:
+    if not described.facts.label and described.objects is None:
+        return {}
+    status = LabelStatus.DRAFT if described.incomplete else described.facts.status or LabelStatus.COMPLETE
+    return label_fields(entry, status, described.facts.label, described.objects)
+
+
+def _assign(entry: Entry, fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        setattr(entry, name, value)

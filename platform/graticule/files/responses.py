@@ -1,0 +1,35 @@
+"""Sends stored bytes. The caller has checked access, and names a type that cannot run scripts."""
+
+import io
+from typing import IO
+
+from django.http import FileResponse
+from django.utils.http import content_disposition_header
+
+from graticule.files.services import blob_key
+from graticule.files.store import store
+
+
+def serve(sha256: str, media_type: str) -> FileResponse:
+    return _response(store().open(blob_key(sha256)), media_type)
+
+
+def serve_packed_jpeg(sha256: str, start: int, end: int) -> FileResponse:
+    """One of the many small pictures that share a blob."""
+    return _response(io.BytesIO(store().read_range(blob_key(sha256), start, end)), "image/jpeg")
+
+
+def download(sha256: str, path: str) -> FileResponse:
+    response = serve(sha256, "application/octet-stream")
+    name = "".join(character for character in path.rpartition("/")[2] if character.isprintable())
+    response["Content-Disposition"] = content_disposition_header(True, name) or "attachment"
+    return response
+
+
+def _response(stream: IO[bytes], media_type: str) -> FileResponse:
+    response = FileResponse(stream, content_type=media_type)
+    response.block_size = 1 << 18
+    response["Cache-Control"] = "private, max-age=3600"
+    response["Content-Security-Policy"] = "sandbox"
+    del response["Content-Disposition"]
+    return response

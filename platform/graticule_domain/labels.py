@@ -1,0 +1,112 @@
+"""What people and models say is in an image."""
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+
+from graticule_domain import limits
+
+ClassName = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x00-\x1f]*$"
+    ),
+]
+Coordinate = Annotated[float, Field(allow_inf_nan=False)]
+
+
+def _paired(ring: list[float]) -> list[float]:
+    if len(ring) % 2:
+        raise ValueError("An outline needs an x and a y for each point")
+    return ring
+
+
+Ring = Annotated[list[Coordinate], Field(min_length=6), AfterValidator(_paired)]
+"""x0, y0, x1, y1, … in pixels of the whole upright image, with (0, 0) at the outer corner of the first pixel."""
+
+Piece = Annotated[list[Ring], Field(min_length=1)]
+"""An outline, followed by its holes."""
+
+
+class LabelledObject(BaseModel, frozen=True, extra="forbid"):
+    label: ClassName
+    box: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+    outline: list[Piece] = []
+    """Empty for a bare box."""
+    crowd: bool = False
+    """A region of many objects that were not told apart."""
+
+
+class LabelStatus(StrEnum):
+    UNLABELLED = "unlabelled"
+    DRAFT = "draft"
+    """Begun in the editor; it stays out of training."""
+    MODEL_LABELLED = "model-labelled"
+    """A model's answer that nobody has confirmed; it may be trained on, but never tested on."""
+    COMPLETE = "complete"
+    """With no objects, this is a negative example."""
+
+
+class LabelFrame(StrEnum):
+    """How a labelling tool showed an image that has an EXIF orientation."""
+
+    AUTO = "auto"
+    UPRIGHT = "upright"
+    STORED = "stored"
+
+
+class ExportFormat(StrEnum):
+    COCO = "coco"
+    YOLO = "yolo"
+    VIA = "via"
+    CSV = "csv"
+
+
+TRAINABLE = (LabelStatus.COMPLETE, LabelStatus.MODEL_LABELLED)
+
+
+def bounds(outline: Iterable[Piece]) -> tuple[float, float, float, float]:
+    rings = [piece[0] for piece in outline]
+    xs, ys = ([value for ring in rings for value in ring[axis::2]] for axis in (0, 1))
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def clipped(shape: LabelledObject, width: int, height: int) -> LabelledObject | None:
+    """The part of an object that lies in the image, with its box fitted to its outline; None if it has no area."""
+    outline = [
+        [ring for each in piece if (ring := _clipped_ring(each, width, height))]
+        for piece in shape.outline
+        if _clipped_ring(piece[0], width, height)
+    ]
+    if shape.outline and not outline:
+        return None
+    x0, y0, x1, y1 = bounds(outline) if outline else shape.box
+    (x0, x1), (y0, y1) = sorted((x0, x1)), sorted((y0, y1))
+    box = tuple(round(value, 3) for value in (max(x0, 0), max(y0, 0), min(x1, width), min(y1, height)))
+    return shape.model_copy(update={"box": box, "outline": outline}) if box[0] < box[2] and box[1] < box[3] else None
+
+
+def count_classes(label: str, objects: Iterable[LabelledObject]) -> dict[str, int]:
+    """What one image adds to its dataset's `classes`."""
+    return {label: 1} if label else dict(Counter(each.label for each in objects))
+
+
+def _clipped_ring(ring: Ring, width: int, height: int) -> Ring:
+    """Sutherland and Hodgman's clipping. Merely clamping the points would move the edges that cross the border."""
+    points = list(zip(ring[::2], ring[1::2], strict=True))
+    for axis, limit, sign in ((0, 0, 1), (0, width, -1), (1, 0, 1), (1, height, -1)):
+        if all(sign * (point[axis] - limit) >= 0 for point in points):
+            continue
+        kept = []
+        for start, end in zip(points[-1:] + points, points, strict=False):
+            before, after = (sign * (point[axis] - limit) for point in (start, end))
+            if before * after < 0:
+                share = before / (before - after)
+                kept.append((start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])))
+            if after >= 0:
+                kept.append(end)
+        points = kept
+    return [round(value, 3) for point in points for value in point] if len(points) >= 3 else []

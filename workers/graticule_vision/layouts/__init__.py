@@ -1,0 +1,1 @@
+"""Works out what the files of an upload say about its images."""

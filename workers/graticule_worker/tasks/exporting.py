@@ -1,0 +1,104 @@
+"""Zips a dataset version so that importing the zip gives the same dataset."""
+
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from graticule.datasets.exports import add_export
+from graticule.datasets.models import Entry, Image, Version
+from graticule.datasets.versions import pinned_by
+from graticule.files.services import Content, keep, local_path
+from graticule.jobs import leases
+from graticule_domain.facts import Facts
+from graticule_domain.kinds import Kind
+from graticule_domain.labels import ExportFormat, LabelStatus
+from graticule_domain.recipes import Recipe
+from graticule_domain.splits import Subset
+from graticule_vision.formats import tables
+from graticule_vision.formats.drawings import Drawn
+from graticule_vision.formats.writers import WRITERS
+from graticule_vision.images.decoding import read_picture
+from graticule_vision.images.previews import encode_png
+from graticule_worker.attempts import Attempt
+
+
+def export_dataset(attempt: Attempt) -> None:
+    job = attempt.job
+    version = pinned_by(job)
+    with tempfile.TemporaryFile() as packed:
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            _Packer(version, archive, attempt).pack(ExportFormat(job.payload["format"]))
+        keep([content := Content.of(packed)])
+    leases.publish(job, lambda: {"export": str(add_export(job=job, version=version, sha256=content.sha256).pk)})
+
+
+class _Packer:
+    def __init__(self, version: Version, archive: zipfile.ZipFile, attempt: Attempt) -> None:
+        self._version, self._archive, self._attempt = version, archive, attempt
+        self._stems: Counter[str] = Counter()
+        self._rows: list[tuple[str, Facts]] = []
+        self._stacks = set(
+            Image.objects.filter(source__dataset=version.dataset_id, page=1).values_list("original", flat=True)
+        )
+
+    def pack(self, format: ExportFormat) -> None:
+        version = self._version
+        drawn = self._pack_images()
+        if version.dataset.has_objects:
+            for path, text in WRITERS[format](drawn, sorted(version.classes)):
+                self._archive.writestr(path, text)
+        # For classification nothing has asked for the images yet.
+        for _ in drawn:
+            pass
+        self._archive.writestr("labels.csv", tables.write(self._rows))
+        if version.recipe:
+            recipe = Recipe.model_validate(version.recipe)
+            images = Image.objects.filter(pk__in=recipe.images)
+            paths = {str(image.pk): self._add(image, f"references/{self._stem(image)}") for image in images}
+            self._archive.writestr(
+                "recipe.json", recipe.with_images(paths).model_dump_json(indent=2, exclude_none=True)
+            )
+
+    def _pack_images(self) -> Iterator[Drawn]:
+        """Writes each image as it goes, and gives those that have objects, or are known to have none."""
+        folder = "scans" if self._version.dataset.kind == Kind.CYLINDER else "images"
+        entries = self._version.entries().select_related("image", "master").order_by("position")
+        for done, entry in enumerate(entries):
+            self._attempt.progress(done / self._version.image_count, "Packing images")
+            image, stem = entry.image, self._stem(entry.image)
+            path = self._add(image, f"{folder}/{stem}")
+            if entry.master:
+                self._add(entry.master, f"masters/{stem}")
+            self._rows.append((path, _facts(entry)))
+            if entry.annotation_id:
+                yield Drawn(path, image.width, image.height, self._archive.getinfo(path).file_size, entry.shapes)
+                entry.annotation = None
+
+    def _stem(self, image: Image) -> str:
+        """Unique in any letter case, since label files are matched by name alone."""
+        stem = PurePosixPath(image.name).stem + (f"-page{image.page + 1}" if image.original_id in self._stacks else "")
+        while self._stems[stem.casefold()]:
+            self._stems[stem.casefold()] += 1
+            stem = f"{stem}-{self._stems[stem.casefold()]}"
+        self._stems[stem.casefold()] = 1
+        return stem
+
+    def _add(self, image: Image, path: str) -> str:
+        """The original file or, for a page of a stack, that page as models see it."""
+        with local_path(image.original_id) as original:
+            if image.original_id in self._stacks:
+                self._archive.writestr(
+                    f"{path}.png", encode_png(read_picture(original, image.page).pixels), zipfile.ZIP_STORED
+                )
+                return f"{path}.png"
+            path += PurePosixPath(image.name).suffix
+            self._archive.write(original, path, zipfile.ZIP_STORED)
+            return path
+
+
+def _facts(entry: Entry) -> Facts:
+    status = LabelStatus(entry.status) if entry.status in (LabelStatus.DRAFT, LabelStatus.MODEL_LABELLED) else None
+    subset = Subset(entry.subset) if entry.subset else None
+    return Facts(entry.label, entry.specimen, entry.um_per_px, subset, entry.metadata, status)
