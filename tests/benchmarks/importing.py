@@ -14,7 +14,7 @@ from statistics import median
 from PIL import Image
 
 from tests.benchmarks.micrographs import new_site
-from tests.benchmarks.timing import timed
+from tests.benchmarks.timing import PeakMemory, timed
 
 SETS = [("micrographs/images/*", (1_000, 10_000)), ("strip/*/*", (1_000, 10_000, 100_000))]
 
@@ -54,7 +54,7 @@ def import_upload(api, project, upload):
 def measure(data):
     for pattern, counts in SETS:
         for count in counts:
-            with tempfile.TemporaryDirectory() as folder, new_site() as (site, api):
+            with tempfile.TemporaryDirectory() as folder, new_site() as (site, api), PeakMemory(site) as peak:
                 write_zip(path := Path(folder, "images.zip"), sorted(data.glob(pattern)), count)
                 os.sync()
                 bare = bare_loop(path)
@@ -72,5 +72,5 @@ def measure(data):
                     "Bare loop": f"{bare:.1f} s",
                     "Ratio": f"{importing / bare:.2f}",
                     "Gallery page": f"{median(timed(api.http.get, page)[0] for page in pages) * 1000:.0f} ms",
-                    "Largest process": f"{site.peak_megabytes()} MB",
+                    "Largest process": f"{peak.megabytes} MB",
                 }

@@ -8,7 +8,7 @@ import numpy as np
 import pyvips
 
 from tests.benchmarks.micrographs import new_site
-from tests.benchmarks.timing import timed
+from tests.benchmarks.timing import PeakMemory, timed
 from tests.support.pictures import encoded
 
 
@@ -37,7 +37,7 @@ INPUTS = {
 
 def measure(data):
     for name, (write, options) in INPUTS.items():
-        with tempfile.TemporaryDirectory() as folder, new_site() as (site, api):
+        with tempfile.TemporaryDirectory() as folder, new_site() as (site, api), PeakMemory(site) as peak:
             write(path := Path(folder, name), data, **options)
             sending, (dataset, job) = timed(api.upload, api.create_project("Benchmark"), name, path)
             importing, _ = timed(api.wait, job)
@@ -49,5 +49,5 @@ def measure(data):
                 "Size": f"{path.stat().st_size >> 20:,} MB",
                 "Sending": f"{sending:.1f} s",
                 "Import": f"{importing:.1f} s",
-                "Largest process": f"{site.peak_megabytes()} MB",
+                "Largest process": f"{peak.megabytes} MB",
             }

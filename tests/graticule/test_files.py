@@ -10,7 +10,7 @@ from graticule.files.cleanup import remove_unused
 from graticule.files.folder_store import FolderStore
 from graticule.files.models import Blob
 from graticule.files.services import Content, keep, local_path
-from graticule.files.store import StoreUnavailable, store
+from graticule.files.store import Item, StoreUnavailable, store
 from tests.support.pictures import field_png, zipped
 
 
@@ -69,5 +69,5 @@ def test_an_interrupted_write_leaves_no_file(tmp_path):
             return super().read(2)
 
     with pytest.raises(StoreUnavailable):
-        FolderStore(tmp_path).put("key", Interrupted(b"partial"), 7)
+        FolderStore(tmp_path).put([Item("key", 7, lambda: Interrupted(b"partial"))])
     assert not list(tmp_path.iterdir())

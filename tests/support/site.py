@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -75,11 +74,6 @@ class Site:
         """The admin's session cookie."""
         sign_in = "from django.test import Client; c = Client(); c.force_login(User.objects.get(username='admin'))"
         return self.run("manage", "shell", "-v0", "-c", f"{sign_in}; print(c.session.session_key)").stdout.strip()
-
-    def peak_megabytes(self):
-        """The most resident memory that any one of an embedded site's processes has had."""
-        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self.descendants("serve"))
-        return max(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) >> 10
 
     def kill(self, name):
         process = self.processes.pop(name)

@@ -5,6 +5,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -50,6 +51,8 @@ class Attempt:
             return
         if isinstance(error, Refusal):
             leases.fail(self.job, error.message)
+        elif isinstance(error, BrokenProcessPool):
+            leases.crashed(self.job, "a process that decodes its images was killed, most likely for lack of memory")
         elif isinstance(error, StoreUnavailable | OperationalError | InterfaceError):
             log.warning("Job %s met an outage and goes back to its queue: %s", self.job.pk, error)
             leases.hand_back(self.job, "Waiting for the database or the file store to answer.", _OUTAGE_RETRY_SECONDS)

@@ -1,30 +1,36 @@
 """Decodes an upload's images and stores them, batch by batch. Their rows stay unseen until the import is published."""
 
+import itertools
 import os
 import tempfile
+import uuid
 from collections.abc import Container, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing.context import BaseContext
 from pathlib import Path
 
+from django.db import connection
+
+from graticule.bulk_rows import insert_rows
 from graticule.datasets.merging import Page
 from graticule.datasets.models import Image, Import, Pyramid
 from graticule.files.services import Content, keep
 from graticule.jobs import leases
+from graticule.launcher.setup import become_child
 from graticule_domain.errors import Refusal
-from graticule_domain.geometry import Box
 from graticule_domain.kinds import Kind
-from graticule_vision.images import previews
-from graticule_vision.images.data_bar import find_field
-from graticule_vision.images.decoding import Picture, read_pictures
-from graticule_vision.images.pyramid import write_pyramid
+from graticule_vision.images.intake import Examined, examine_files
 from graticule_vision.prefetch import prefetch
 from graticule_worker.attempts import Attempt
+from graticule_worker.fork_server import fork_server
 from graticule_worker.unpacking import Member
 
-_THREADS = min(8, os.cpu_count() or 1)
-_FILES_A_BATCH = 128
-_BYTES_A_BATCH = 24 << 20
+_CORES = min(8, len(os.sched_getaffinity(0)))
+_FILES_A_BATCH = 256
+_BYTES_A_BATCH = 16 << 20
 
 
 @dataclass(slots=True)
@@ -39,105 +45,111 @@ class Taken:
 
 
 @dataclass
-class _Batch:
-    taken: list[Taken] = field(default_factory=list)
-    images: list[Image] = field(default_factory=list)
-    pyramids: list[Pyramid] = field(default_factory=list)
+class _Rows:
+    """What one batch adds to the store and the database."""
+
     contents: list[Content] = field(default_factory=list)
-    thumbnails: bytearray = field(default_factory=bytearray)
-    temporary_files: ExitStack = field(default_factory=ExitStack)
+    images: list[dict[str, object]] = field(default_factory=list)
+    pyramids: list[Pyramid] = field(default_factory=list)
+
+    def kept(self, source: bytes | Path) -> str:
+        self.contents.append(Content.of(source))
+        return self.contents[-1].sha256
+
+
+def start_decoders() -> BaseContext:
+    return fork_server("graticule_worker.decoding_entry")
 
 
 class ImageIntake:
     def __init__(self, source: Import, attempt: Attempt, known: Container[tuple[str, str]]) -> None:
         """`known` has the path and hash of each file that the dataset already holds."""
         self._source, self._attempt, self._known = source, attempt, known
-        self._crops = Kind(source.dataset.kind).crops_data_bars
+        self._crop_bars = Kind(source.dataset.kind).crops_data_bars
 
     def take(self, members: Sequence[Member]) -> list[Taken]:
+        batches = list(_batches(members))
         taken: list[Taken] = []
-        for batch in prefetch(self._read_batch, _batches(members), _THREADS, ahead=_THREADS):
-            with batch.temporary_files:
-                keep(batch.contents)
-            with leases.holding(self._attempt.job):
-                Image.objects.bulk_create(batch.images)
-                Pyramid.objects.bulk_create(batch.pyramids)
-            taken += batch.taken
-            self._attempt.progress(
-                0.95 * len(taken) / len(members), f"Reading images ({len(taken):,} of {len(members):,})"
-            )
+        with _decoders(len(batches)) as decoders:
+            # One more batch than there are cores is under way, so that none idles while another's files are written.
+            for some, rows in prefetch(partial(self._take_batch, decoders), batches, _CORES + 1, ahead=_CORES + 1):
+                with leases.holding(self._attempt.job):
+                    ids = {"project": self._attempt.job.project_id, "dataset": self._source.dataset_id}
+                    insert_rows(Image, rows.images, **ids, source=self._source.pk)
+                    Pyramid.objects.bulk_create(rows.pyramids)
+                taken += some
+                self._attempt.progress(
+                    0.95 * len(taken) / len(members), f"Reading images ({len(taken):,} of {len(members):,})"
+                )
         return taken
 
-    def _read_batch(self, members: Sequence[Member]) -> _Batch:
-        batch = _Batch()
-        for member in members:
-            batch.taken.append(taken := Taken(member.path))
-            lengths = len(batch.images), len(batch.pyramids), len(batch.contents)
-            try:
-                self._read_file(member, taken, batch)
-            except Refusal as refusal:
-                taken.pages, taken.refusal = [], refusal.message
-                del batch.images[lengths[0] :], batch.pyramids[lengths[1] :], batch.contents[lengths[2] :]
-        if batch.images:
-            batch.contents.append(pack := Content.of(bytes(batch.thumbnails)))
-            for image in batch.images:
-                image.thumbnails_id = pack.sha256
-        return batch
+    def _take_batch(self, decoders: Executor, members: Sequence[Member]) -> tuple[list[Taken], _Rows]:
+        taken, fresh, rows = [Taken(member.path) for member in members], [], _Rows()
+        with ExitStack() as temporary:
+            for member, each in zip(members, taken, strict=True):
+                try:
+                    source = member.source(temporary)
+                    each.sha256 = (original := Content.of(source)).sha256
+                    if (each.path, each.sha256) not in self._known:
+                        fresh.append((each, source, original))
+                except Refusal as refusal:
+                    each.refusal = refusal.message
+            folder = Path(temporary.enter_context(tempfile.TemporaryDirectory()))
+            outcomes = decoders.submit(
+                examine_files, [source for _, source, _ in fresh], self._crop_bars, folder
+            ).result()
+            pages = []
+            for (each, _, original), outcome in zip(fresh, outcomes, strict=True):
+                if isinstance(outcome, str):
+                    each.refusal = outcome
+                else:
+                    rows.contents.append(original)
+                    pages += [(each, page) for page in outcome]
+            if pages:
+                _add_pages(rows, pages)
+            keep(rows.contents)
+            rows.contents.clear()
+        # This thread ends with the import, and must not take a pooled connection with it.
+        connection.close()
+        return taken, rows
 
-    def _read_file(self, member: Member, taken: Taken, batch: _Batch) -> None:
-        source = member.source(batch.temporary_files)
-        original = Content.of(source)
-        taken.sha256 = original.sha256
-        if (member.path, original.sha256) in self._known:
-            return
-        batch.contents.append(original)
-        for number, picture in enumerate(read_pictures(source)):
-            image = self._image(picture, original, batch)
-            image.name, image.page, taken.orientation = member.path, number, picture.orientation
-            batch.images.append(image)
-            taken.pages.append(Page(image.pk, image.width, image.height, image.detected_crop, picture.scale))
 
-    def _image(self, picture: Picture, original: Content, batch: _Batch) -> Image:
-        crop = find_field(picture.pixels) if self._crops else Box(0, 0, picture.width, picture.height)
-        shown = previews.overview(picture)
-        rendered, preview_type = previews.preview(picture, shown)
-        batch.contents.append(preview := self._held(rendered, batch) if rendered else original)
-        thumbnail = previews.fit_within(shown, previews.THUMBNAIL_PX)
-        start = len(batch.thumbnails)
-        batch.thumbnails += previews.encode_jpeg(thumbnail)
-        # A data bar is alike in all of an instrument's images, so it stays out of the hash.
-        top, bottom = (row * len(thumbnail) // picture.height for row in (crop.y0, crop.y1))
-        image = Image(
-            project_id=self._attempt.job.project_id,
-            dataset_id=self._source.dataset_id,
-            source_id=self._source.pk,
-            original_id=original.sha256,
-            width=picture.width,
-            height=picture.height,
-            orientation=picture.orientation,
-            pixel_digest=picture.digest(),
-            perceptual_hash=previews.perceptual_hash(thumbnail[top : max(bottom, top + 1)]),
-            detected_crop=crop,
-            preview_id=preview.sha256,
-            preview_type=preview_type,
-            thumbnail_start=start,
-            thumbnail_end=len(batch.thumbnails),
+def _add_pages(rows: _Rows, pages: Sequence[tuple[Taken, Examined]]) -> None:
+    thumbnails = rows.kept(b"".join(page.thumbnail for _, page in pages))
+    for (file, page), end in zip(pages, itertools.accumulate(len(page.thumbnail) for _, page in pages), strict=True):
+        image_id = uuid.uuid4()
+        rows.images.append(
+            {
+                "id": image_id,
+                "name": file.path,
+                "original": file.sha256,
+                "page": len(file.pages),
+                "width": page.width,
+                "height": page.height,
+                "orientation": page.orientation,
+                "pixel_digest": page.pixel_digest,
+                "perceptual_hash": page.perceptual_hash,
+                "detected_crop": page.crop,
+                "preview": rows.kept(page.preview) if page.preview else file.sha256,
+                "preview_type": page.preview_type,
+                "thumbnails": thumbnails,
+                "thumbnail_start": end - len(page.thumbnail),
+                "thumbnail_end": end,
+            }
         )
-        if not previews.fits_browser(picture):
-            packed = batch.temporary_files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            offsets = write_pyramid(picture.pixels, packed)
-            batch.contents.append(tiles := Content.of(packed))
-            batch.pyramids.append(Pyramid(image=image, tiles_id=tiles.sha256, offsets=offsets))
-        return image
+        if page.pyramid:
+            rows.pyramids.append(
+                Pyramid(image_id=image_id, tiles_id=rows.kept(page.pyramid[0]), offsets=page.pyramid[1])
+            )
+        file.pages.append(Page(image_id, page.width, page.height, page.crop, page.scale))
+        file.orientation = page.orientation
 
-    @staticmethod
-    def _held(rendered: bytes, batch: _Batch) -> Content:
-        """A stack of a thousand pages is one batch, whose previews must not all stay in memory."""
-        if len(batch.images) < _FILES_A_BATCH:
-            return Content.of(rendered)
-        path = Path(batch.temporary_files.enter_context(tempfile.TemporaryDirectory()), "preview")
-        path.write_bytes(rendered)
-        return Content.of(path)
+
+def _decoders(batches: int) -> Executor:
+    """Processes, because threads spend their time waiting for each other on small images."""
+    if batches <= 1:
+        return ThreadPoolExecutor(1)
+    return ProcessPoolExecutor(min(_CORES, batches), start_decoders(), become_child, (os.getpid(),))
 
 
 def _batches(members: Sequence[Member]) -> Iterator[list[Member]]:

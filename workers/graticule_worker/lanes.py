@@ -39,6 +39,10 @@ def open_lane(queue: str) -> Lane:
         predicting = Predicting()
         # While one slot's batch is in the network, the other's is being read or stored.
         return Lane(queue, predicting.run, predicting.device, slots=2, batch=16, warm=predicting.warm_newest)
+    if queue == Queue.INGEST:
+        from graticule_worker.image_intake import start_decoders
+
+        start_decoders()
     # With two slots, a click in the editor does not wait for an export.
     return Lane(queue, _run_in_place, slots=2 if queue == Queue.BULK else 1)
 

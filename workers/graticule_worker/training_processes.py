@@ -5,7 +5,6 @@ CUDA is first touched after the fork.
 """
 
 import importlib
-import multiprocessing
 import os
 import signal
 from collections.abc import Sequence
@@ -15,14 +14,14 @@ from django.db import close_old_connections
 
 from graticule.jobs import leases
 from graticule_worker.attempts import Attempt
+from graticule_worker.fork_server import fork_server
 
 _ENTRY = "graticule_worker.training_entry"
 
 
 class TrainingProcesses:
     def __init__(self) -> None:
-        self._processes = multiprocessing.get_context("forkserver")
-        self._processes.set_forkserver_preload([_ENTRY])
+        self._processes = fork_server(_ENTRY)
         with ProcessPoolExecutor(1, self._processes) as probe:
             self.device = str(probe.submit(_call, "best_device").result())
 

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.db import transaction
 
+from graticule.bulk_rows import insert_rows
 from graticule.datasets.models import Annotation, Dataset, Entry, Pin, Version
 from graticule.jobs.models import Job
 from graticule_domain.errors import Refusal
@@ -49,9 +50,14 @@ class Change:
         version = self.version
         for start in range(0, len(self._ended), _ROWS_A_QUERY):
             Entry.objects.filter(pk__in=self._ended[start : start + _ROWS_A_QUERY]).update(removed_in=version.number)
-        annotations = [each.annotation for each in self._added if not each.annotation_id and each.annotation]
-        Annotation.objects.bulk_create(annotations, batch_size=100)
-        Entry.objects.bulk_create(self._added, batch_size=_ROWS_A_QUERY)
+        drawn = [(each, each.annotation) for each in self._added if not each.annotation_id and each.annotation]
+        Annotation.objects.bulk_create([annotation for _, annotation in drawn], batch_size=100)
+        for entry, annotation in drawn:
+            entry.annotation = annotation
+        columns = {field.name: field.attname for field in Entry._meta.concrete_fields if not field.primary_key}
+        for start in range(0, len(self._added), _ROWS_A_QUERY):
+            some = map(vars, self._added[start : start + _ROWS_A_QUERY])
+            insert_rows(Entry, [{name: values[key] for name, key in columns.items()} for values in some])
         version.classes, version.statuses = dict(+self._classes), dict(+self._statuses)
         version.save()
         Dataset.objects.filter(pk=version.dataset_id).update(version=version)

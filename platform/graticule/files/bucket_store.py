@@ -1,6 +1,7 @@
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -9,8 +10,9 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from graticule.files.store import StoreUnavailable
+from graticule.files.store import Item, StoreUnavailable
 
+_WRITERS = 8
 # Below this, asking whether a key exists costs as much as writing it.
 _SMALL_BYTES = 1 << 20
 # One PUT takes up to 5 GB; larger files go in parts.
@@ -40,12 +42,20 @@ class BucketStore:
             with _plain_errors():
                 self._s3.create_bucket(Bucket=self._bucket, **options)
 
-    def put(self, key: str, content: IO[bytes], size_bytes: int) -> None:
+    def put(self, items: Sequence[Item]) -> None:
+        if len(items) == 1:
+            self._put(items[0])
+        else:
+            with ThreadPoolExecutor(_WRITERS) as pool:
+                list(pool.map(self._put, items))
+
+    def _put(self, item: Item) -> None:
+        key, size_bytes, _ = item
         if size_bytes > _SMALL_BYTES:
             with suppress(FileNotFoundError), _plain_errors():
                 self._s3.head_object(Bucket=self._bucket, Key=key)
                 return
-        with _plain_errors():
+        with item.open() as content, _plain_errors():
             if size_bytes <= _SINGLE_PUT_BYTES:
                 self._s3.put_object(Bucket=self._bucket, Key=key, Body=content)
             else:

@@ -1,13 +1,16 @@
 import contextlib
+import ctypes
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from graticule.files.store import StoreUnavailable
+from graticule.files.store import Item, StoreUnavailable
+
+_FLUSHED_SINGLY = 16
 
 
 @dataclass(frozen=True)
@@ -17,21 +20,39 @@ class FolderStore:
     def prepare(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def put(self, key: str, content: IO[bytes], size_bytes: int) -> None:
-        path = self.root / key
-        if path.exists():
-            return
-        partial = path.with_name(f".partial-{uuid.uuid4().hex}")
+    def put(self, items: Sequence[Item]) -> None:
+        # Plain strings, because an import comes through here for every image and pathlib is most of the cost.
+        paths = ((item, f"{self.root}/{item.key}") for item in items)
+        suffix, drafts = f".partial-{uuid.uuid4().hex}", []
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as target:
-                shutil.copyfileobj(content, target, 1 << 20)
-                target.flush()
-                os.fsync(target.fileno())
-            partial.replace(path)
+            for item, path in paths:
+                if os.path.exists(path):
+                    continue
+                if not os.path.isdir(folder := os.path.dirname(path)):
+                    os.makedirs(folder, exist_ok=True)
+                drafts.append(path)
+                with item.open() as content, open(path + suffix, "wb") as target:
+                    shutil.copyfileobj(content, target, 1 << 20)
+                    if len(items) <= _FLUSHED_SINGLY:
+                        target.flush()
+                        os.fsync(target.fileno())
+            if drafts and len(items) > _FLUSHED_SINGLY:
+                self._flush_all()
+            for path in drafts:
+                os.replace(path + suffix, path)
         except OSError as error:
-            partial.unlink(missing_ok=True)
+            for path in drafts:
+                Path(path + suffix).unlink(missing_ok=True)
             raise StoreUnavailable(str(error)) from error
+
+    def _flush_all(self) -> None:
+        """One flush of the file system costs about as much as that of a few files."""
+        descriptor = os.open(self.root, os.O_RDONLY)
+        try:
+            if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+                raise OSError(ctypes.get_errno(), "The files could not be written to disk")
+        finally:
+            os.close(descriptor)
 
     def open(self, key: str) -> IO[bytes]:
         return (self.root / key).open("rb")

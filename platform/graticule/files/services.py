@@ -3,16 +3,15 @@
 import hashlib
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from graticule.bulk_rows import insert_rows
 from graticule.files.models import Blob
-from graticule.files.store import store
-
-_WRITERS = 8
+from graticule.files.store import Item, store
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class Content:
 
     @classmethod
     def of(cls, source: bytes | Path | IO[bytes]) -> "Content":
+        if isinstance(source, bytes):
+            return cls(source, hashlib.sha256(source).hexdigest(), len(source))
         with _reading(source) as stream:
             return cls(source, hashlib.file_digest(stream, "sha256").hexdigest(), stream.seek(0, 2))  # type: ignore[call-overload]
 
@@ -36,18 +37,9 @@ def keep(contents: Iterable[Content]) -> None:
         {each.sha256: each for each in contents}.values(), key=lambda each: each.sha256
     )
     # Rows first: this waits for a clean-up that is deleting the same bytes, and keeps any later one away.
-    Blob.objects.bulk_create(
-        [Blob(sha256=each.sha256, size_bytes=each.size_bytes) for each in distinct],
-        update_conflicts=True,
-        unique_fields=["sha256"],
-        update_fields=["unused_since"],
-        batch_size=1000,
-    )
-    if len(distinct) == 1:
-        _put(distinct[0])
-    else:
-        with ThreadPoolExecutor(_WRITERS) as pool:
-            list(pool.map(_put, distinct))
+    rows = [{"sha256": each.sha256, "size_bytes": each.size_bytes} for each in distinct]
+    insert_rows(Blob, rows, "ON CONFLICT (sha256) DO UPDATE SET unused_since = NULL")
+    store().put([Item(blob_key(each.sha256), each.size_bytes, partial(_reading, each.source)) for each in distinct])
 
 
 def local_path(sha256: str) -> AbstractContextManager[Path]:
@@ -56,11 +48,6 @@ def local_path(sha256: str) -> AbstractContextManager[Path]:
 
 def blob_key(sha256: str) -> str:
     return f"blobs/{sha256[:2]}/{sha256}"
-
-
-def _put(content: Content) -> None:
-    with _reading(content.source) as stream:
-        store().put(blob_key(content.sha256), stream, content.size_bytes)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import io
 from contextlib import closing
 
 from graticule.files.models import Blob, Site
-from graticule.files.store import store
+from graticule.files.store import Item, store
 from graticule_domain.errors import Refusal
 
 _KEY = "site-id"
@@ -24,7 +24,7 @@ def pair_database_and_store() -> None:
     site, stored = Site.objects.first(), stored_site_id()
     if stored is None and not Blob.objects.exists():
         site_id = str((site or Site.objects.create()).pk).encode()
-        store().put(_KEY, io.BytesIO(site_id), len(site_id))
+        store().put([Item(_KEY, len(site_id), lambda: io.BytesIO(site_id))])
     elif site is None or stored != str(site.pk):
         raise Refusal(
             f"The database belongs to site {site.pk if site else 'none'} and the files to site {stored or 'none'}. "

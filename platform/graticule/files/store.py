@@ -1,7 +1,8 @@
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, NamedTuple, Protocol
 
 from django.conf import settings
 from django.utils.module_loading import import_string
@@ -11,14 +12,20 @@ class StoreUnavailable(Exception):
     """The store did not answer, or is full. The work may succeed later."""
 
 
+class Item(NamedTuple):
+    key: str
+    size_bytes: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+
 class Store(Protocol):
     """Bytes under keys. Reading a key that does not exist raises FileNotFoundError."""
 
     def prepare(self) -> None:
         """Creates the folder or bucket if it is missing."""
 
-    def put(self, key: str, content: IO[bytes], size_bytes: int) -> None:
-        """Nothing partial ever shows under the key. A key's content never changes, so a repeat may do nothing."""
+    def put(self, items: Sequence[Item]) -> None:
+        """Nothing partial ever shows under a key. A key's content never changes, so a repeat may do nothing."""
 
     def open(self, key: str) -> IO[bytes]: ...
 

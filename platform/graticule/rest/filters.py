@@ -21,6 +21,6 @@ class StrictFilters(DjangoFilterBackend):
         for name, value in request.query_params.items():
             if name not in known:
                 raise Refusal(f"This list has no filter '{name}'. It takes: {', '.join(known)}.")
-            if not value.strip():
+            if not str(value).strip():
                 raise Refusal(f"The filter '{name}' is empty. Give it a value, or leave it out.")
         return super().filter_queryset(request, queryset, view)

@@ -19,6 +19,7 @@ _INK_CONTRAST = 80
 _TEXT_ROW_BACKGROUND = 0.35
 _FLAT_ROW = 0.85
 _EDGE_JUMP = 0.2
+_PROBE_ROWS, _PROBE_COLUMNS = 8, 5
 _STRAY_ROWS = 2  # Zeiss leaves a row of the field below its bar.
 
 
@@ -36,10 +37,15 @@ def find_field(pixels: np.ndarray, crops: Mapping[str, Box] | None = None) -> Bo
 def _bar_height(rows: np.ndarray) -> int:
     """Rows of bar in a band whose first row is the image's border."""
     # Most images have no bar, and a few rows are enough to tell.
+    if np.ptp(rows[::2]) <= _INK_CONTRAST:
+        return 0
     border = _grey(rows[_STRAY_ROWS:_SMALLEST_BAR_PX])
     if _share_near(border, _levels(border)).min() < _TEXT_ROW_BACKGROUND:
         return 0
-    grey = _grey(rows)
+    # Nor need the rows be read beyond the first that clearly belongs to the field.
+    probe = _grey(rows[::_PROBE_ROWS, ::_PROBE_COLUMNS])
+    in_field = _share_near(probe, _levels(probe))[1:] < _TEXT_ROW_BACKGROUND * 0.7
+    grey = _grey(rows[: (int(np.argmax(np.append(in_field, True))) + 1) * _PROBE_ROWS + 1])
     levels = _levels(grey)
     flatness = _share_near(grey, levels)
     in_bar = flatness >= _TEXT_ROW_BACKGROUND
@@ -63,22 +69,26 @@ def _grey(rows: np.ndarray) -> np.ndarray:
 
 def _levels(grey: np.ndarray) -> np.ndarray:
     """Each row's median, from a sample of its columns."""
-    sample = np.sort(grey[:, :: max(1, grey.shape[1] // 96)], axis=1, kind="stable")
+    sample = np.sort(grey[:, :: max(1, grey.shape[1] // 96)].astype(np.int32), axis=1)
     return sample[:, sample.shape[1] // 2]
 
 
 def _share_near(grey: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    distance = np.abs(grey - levels.astype(np.int16)[:, None])
-    return np.count_nonzero(distance <= _LEVEL_TOLERANCE, axis=1) / grey.shape[1]
+    distance = cv2.absdiff(grey, np.repeat(levels.astype(np.uint8)[:, None], grey.shape[1], axis=1))
+    return (
+        cv2.reduce((distance <= _LEVEL_TOLERANCE).view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
+        / grey.shape[1]
+    )
 
 
 def _holds_text(bar: np.ndarray, background: int) -> bool:
     distance = np.abs(bar.astype(np.int16) - background)
     ink = distance > _INK_CONTRAST
     # Print is ink or background; a specimen has the shades between.
-    if np.count_nonzero(distance > _LEVEL_TOLERANCE) - ink.sum() > max(2 * ink.sum(), 0.1 * ink.size):
+    inked = np.count_nonzero(ink)
+    if np.count_nonzero(distance > _LEVEL_TOLERANCE) - inked > max(2 * inked, 0.1 * ink.size):
         return False
-    _, _, stats, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8))
+    _, _, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
     _, top, width, height, area = stats[1:].T
     glyphs = (height >= 4) & (top > 0) & (top + height < len(bar)) & (width <= 8 * height)
     # Letters are strokes; particles fill their outline.

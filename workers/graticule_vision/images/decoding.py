@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from graticule_domain import limits
@@ -73,7 +74,7 @@ def read_mask(source: Source) -> np.ndarray:
 def _picture(page: Page) -> Picture:
     large = page.streams and page.width * page.height > spool.LARGE_PIXELS
     pixels = spool.spooled(_bands(page)) if large else _whole(page)
-    if pixels.ndim == 3 and _is_grey(pixels[:16]) and all(map(_is_grey, spool.bands(pixels))):
+    if pixels.ndim == 3 and all(map(_is_grey, spool.bands(pixels))):
         pixels = pixels[..., 0]
     if swaps_axes(page.orientation):
         pixels = spool.turned(pixels) if large else pixels.swapaxes(0, 1)
@@ -114,4 +115,5 @@ def _levels(page: Page, values: np.ndarray, window: Window | None = None) -> np.
 
 
 def _is_grey(pixels: np.ndarray) -> bool:
-    return np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 0], pixels[..., 2])
+    red, green, blue = cv2.split(pixels)
+    return not cv2.norm(red, green, cv2.NORM_INF) and not cv2.norm(red, blue, cv2.NORM_INF)

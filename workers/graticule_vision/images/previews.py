@@ -31,7 +31,14 @@ def halved(pixels: np.ndarray) -> np.ndarray:
 def fit_within(pixels: np.ndarray, side_px: int) -> np.ndarray:
     height, width = pixels.shape[:2]
     scale = side_px / max(height, width)
-    return pixels if scale >= 1 else resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+    return pixels if scale >= 1 else _quickly(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def _quickly(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """For the eye only: halving has a fast path in OpenCV, and what is left is too little to alias."""
+    while pixels.shape[1] >= 2 * width and len(pixels) >= 2 * height:
+        pixels = halved(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
 def encode_jpeg(pixels: np.ndarray) -> bytes:
@@ -60,7 +67,8 @@ def preview(picture: Picture, shown: np.ndarray) -> tuple[bytes | None, str]:
 
 def perceptual_hash(pixels: np.ndarray) -> int:
     """63 bits that hardly change when an image is recompressed, resized or brightened."""
-    small = np.atleast_3d(resize(pixels, 32, 32)).mean(2, dtype=np.float32)
+    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    small = _quickly(cv2.resize(grey, (128, 128)), 32, 32).astype(np.float32)
     waves = cv2.dct(small)[:8, :8].ravel()[1:]
     return int.from_bytes(np.packbits(waves > np.sort(waves)[31]).tobytes()) >> 1
 
