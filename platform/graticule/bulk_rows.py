@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Field, JSONField, Model, UUIDField
 
 
-def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]], suffix: str = "", **shared: Any) -> None:
+def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]], suffix: str = "", /, **shared: Any) -> None:
     """The rows' field names and `shared` must cover every required column. `suffix` is an ON CONFLICT clause."""
     if not rows:
         return

@@ -72,3 +72,17 @@ def test_a_worker_cannot_overwrite_a_missed_deadline(lab, model):
     assert (result["needs_review"], result["label"]) == (True, None)
     assert lab.get(f"/inspections/{result['id']}") == result
     assert "deadline ran out" in lab.client.get(result["url"]).text
+
+
+def test_a_resumable_upload_stands_in_for_the_image_whose_own_scale_is_kept(lab, model):
+    tifffile.imwrite(
+        tiff := io.BytesIO(), draw_field("network", 9), imagej=True, resolution=(4, 4), metadata={"unit": "um"}
+    )
+    upload = lab.post(
+        "/uploads", project=lab.project.pk, files=[{"path": "x/a.tif", "size": len(tiff.getvalue())}]
+    ).json()
+    lab.client.put(f"/api/v1/uploads/{upload['id']}/chunks/0", tiff.getvalue(), "application/octet-stream")
+    result = lab.finished(lab.client.post(f"/api/v1/models/{model}/predict", {"upload": upload["id"]}), "infer")[
+        "result"
+    ]
+    assert (result["label"], result["image_name"], result["um_per_px"]) == ("network", "a.tif", 0.25)

@@ -27,13 +27,19 @@ def choose_method(kind: str, name: str | None) -> Method:
     fitting = [method for method in methods if method.kind == kind]
     if not methods:
         raise Refusal("No worker has started yet, so there is no method to train with. Ask an admin to start one.")
-    if not fitting:
-        raise Refusal(f"No worker has offered a method that trains on {kind} datasets.")
-    chosen = next((method for method in methods if method.name == name), None) if name else fitting[0]
-    if chosen in fitting:
+    chosen = next((method for method in methods if method.name == name), None) if name else next(iter(fitting), None)
+    if chosen and chosen in fitting:
         return chosen
-    cause = f"'{name}' is for {chosen.kind} datasets" if chosen else f"There is no method named '{name}'"
-    raise Refusal(f"{cause}. For this {kind} dataset, choose from: {', '.join(method.name for method in fitting)}.")
+    names = ", ".join(method.name for method in fitting)
+    fix = f"For this {kind} dataset, choose from: {names}." if fitting else f"No method trains on {kind} datasets yet."
+    cause = (
+        f"'{name}' is for {chosen.kind} datasets. "
+        if chosen
+        else f"There is no method named '{name}'. "
+        if name
+        else ""
+    )
+    raise Refusal(cause + fix)
 
 
 def check_params(method: Method, params: dict[str, Any]) -> None:

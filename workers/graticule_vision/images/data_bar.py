@@ -85,7 +85,7 @@ def _holds_text(bar: np.ndarray, background: int) -> bool:
     distance = np.abs(bar.astype(np.int16) - background)
     ink = distance > _INK_CONTRAST
     # Print is ink or background; a specimen has the shades between.
-    inked = np.count_nonzero(ink)
+    inked = int(np.count_nonzero(ink))
     if np.count_nonzero(distance > _LEVEL_TOLERANCE) - inked > max(2 * inked, 0.1 * ink.size):
         return False
     _, _, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
