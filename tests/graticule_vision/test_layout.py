@@ -28,6 +28,7 @@ FORMS = {
     "Windows-1252": CLEAN.encode("cp1252"),
     "a title and blank rows": "Labels, March\n\n" + CLEAN.replace("\nimages/B", "\n,,,,\n\nimages/B"),
     "other headers": CLEAN.replace("file,label,specimen,um_per_px", " File Name ,CLASS,Group,µm per px"),
+    "a wrapped cell and a stray NUL": CLEAN.replace("Perlit ä", '"Perlit\nä\0"'),
     "no folder": CLEAN.replace("images/", ""),
     "no extension, other case": CLEAN.replace("images/a.png", "A").replace("B.tif", "b"),
     "a Windows path": CLEAN.replace("images/", "C:\\Users\\lab\\fields\\"),

@@ -34,7 +34,7 @@ class Drawing:
             raise Refusal(
                 f"It has over {limits.OBJECTS_IN_AN_IMAGE:,} objects in one image, the limit. Cut the image up."
             )
-        fields = {"label": label.strip() or DEFAULT_CLASS, "outline": outline, "crowd": crowd}
+        fields = {"label": " ".join(label.split()) or DEFAULT_CLASS, "outline": outline, "crowd": crowd}
         self.objects.append(LabelledObject.model_validate(fields | {"box": bounds(outline) if outline else box}))
 
     @contextmanager

@@ -53,7 +53,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _plain(cell: str) -> str:
-    cell = cell.replace("\0", "").strip()
+    # Alt+Enter wraps a cell's text for the eye only.
+    cell = " ".join(cell.replace("\0", "").split())
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -85,7 +86,7 @@ def _row(line: int, cells: list[str], header: list[str], columns: dict[str, int]
         return Row(line, value["file"], Facts(), [warning])
     names = value["label"], value["specimen"]
     if max(map(len, names)) > limits.NAME_CHARACTERS or re.search(r"[\x00-\x1f]", "".join(names)):
-        warning = f"It was not read. Keep a label or specimen to one line of up to {limits.NAME_CHARACTERS} characters."
+        warning = f"It was not read. Keep a label or specimen to {limits.NAME_CHARACTERS} printable characters."
         return Row(line, value["file"], Facts(), [warning])
     scale, split, specimen = (
         "" if value[key].casefold() in _NO_VALUE else value[key] for key in ("um_per_px", "split", "specimen")
@@ -105,7 +106,7 @@ def _row(line: int, cells: list[str], header: list[str], columns: dict[str, int]
 def _positive_number(text: str) -> float | None:
     # No microscope has thousands of micrometres to a pixel, so a comma is a decimal comma.
     try:
-        number = float(text.replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         return None
     return number if 0 < number < math.inf else None

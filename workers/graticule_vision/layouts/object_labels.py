@@ -102,7 +102,8 @@ def _class_lists(files: Sequence[LabelFile], problems: Problems) -> dict[str, di
     lists: dict[str, dict[int, str]] = {}
     for file in files:
         with problems.reading(file.path):
-            names = yolo.read_classes(file.path, decoded(file.read()))
+            if not (names := yolo.read_classes(file.path, decoded(file.read()))):
+                raise Refusal("It names no classes. Write one on each line, in the order of their numbers.")
             if lists.setdefault(str(PurePosixPath(file.path).parent), names) != names:
                 raise Refusal("It names the classes differently from the list beside it, which was used. Keep one.")
     return lists
