@@ -9,11 +9,17 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from graticule_domain import limits
 
+
+def _printable(name: str) -> str:
+    if any(character < " " for character in name):
+        raise ValueError("A class name must be one line of printable text")
+    return name
+
+
 ClassName = Annotated[
     str,
-    StringConstraints(
-        strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS, pattern=r"^[^\x00-\x1f]*$"
-    ),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS),
+    AfterValidator(_printable),
 ]
 Coordinate = Annotated[float, Field(allow_inf_nan=False)]
 

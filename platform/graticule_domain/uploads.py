@@ -1,9 +1,12 @@
 """Which files of an upload matter, and whether a zip is safe to open."""
 
+import itertools
 import os
+import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Mapping
 from typing import IO, Literal
 
 from pydantic import BaseModel
@@ -13,7 +16,14 @@ from graticule_domain.errors import Refusal
 from graticule_domain.kinds import Kind
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 IMAGE_FORMATS = "JPEG, PNG, BMP, TIFF or WebP"
+_SIGNS_OF_OBJECTS = {
+    ".json": rb'"(shapes|regions|_via_\w+|annotations|categories|licenses|file_name)"\s*:',
+    ".xml": rb"<annotation[\s>]",
+    ".txt": rb"(?m)^\W*\d+([ \t]+-?[01]?[.,]\d+){4}",
+    ".csv": rb"(?i)region_shape_attributes|\bx0\W+y0\b",
+}
 _SYSTEM_FILES = frozenset({"__macosx", "thumbs.db", "desktop.ini"})
 
 
@@ -61,20 +71,22 @@ def is_litter(path: str) -> bool:
     )
 
 
-def likely_kind(paths: Iterable[str]) -> Kind:
-    """The kind of dataset that an upload is laid out as."""
-    folders, suffixes = set(), set()
-    for path in paths:
-        *parents, name = path.casefold().split("/")
-        if name == "recipe.json":
-            return Kind.KIT
-        folders.update(parents)
-        suffixes.add(
-            "yolo" if ("labels" in parents and name.endswith(".txt")) or name == "objects.csv" else suffix_of(name)
-        )
+def likely_kind(files: Mapping[str, Callable[[], bytes]]) -> Kind:
+    """The kind of dataset that an upload is laid out as. Each path comes with a way to read the file's start."""
+    paths = [path.casefold() for path in files]
+    folders = {folder for path in paths for folder in path.split("/")[:-1]}
+    if any(path.rpartition("/")[2] == "recipe.json" for path in paths):
+        return Kind.KIT
     if {"scans", "masters"} <= folders:
         return Kind.CYLINDER
-    return Kind.SEGMENTATION if "masks" in folders or suffixes & {".json", ".xml", "yolo"} else Kind.CLASSIFICATION
+    if folders & {"masks", "segmentationobject"} or any(is_image(path) and "_mask." in path for path in paths):
+        return Kind.SEGMENTATION
+    # Instruments leave JSON, XML and text beside their images too, so a suffix proves nothing.
+    for suffix, sign in _SIGNS_OF_OBJECTS.items():
+        some = itertools.islice((start for path, start in files.items() if suffix_of(path) == suffix), 20)
+        if any(re.search(sign, start().replace(b"\0", b"")) for start in some):
+            return Kind.SEGMENTATION
+    return Kind.CLASSIFICATION
 
 
 def open_zip(stream: IO[bytes], name: str) -> zipfile.ZipFile:
@@ -113,6 +125,13 @@ def zip_entries(archive: zipfile.ZipFile, encoding: str = "cp437") -> list[tuple
     )
     files = ((tidy_path(name), entry) for name, entry in names if not name.endswith(("/", "\\")))
     return [(path, entry) for path, entry in files if not is_litter(path)]
+
+
+def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    # Python inflates deflate in steps, but bzip2 and LZMA without bound, whatever size the entry declares.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Refusal("The zip uses a rare compression. Zip the folder again with the standard one (deflate).")
+    return archive.open(entry)
 
 
 def states_encoding(entry: zipfile.ZipInfo) -> bool:

@@ -43,7 +43,10 @@ RULES = {
     "api:cancel-job": {"POST": EDITOR},
     "api:image-crop": {"PUT": EDITOR},
     "api:trainings": {"POST": EDITOR},
-    **{f"api:{name}": {"POST": EDITOR} for name in ("add-files", "restore", "changes", "image-outline", "suggestions")},
+    **{
+        f"api:{name}": {"POST": EDITOR}
+        for name in ("add-files", "go-back", "restore", "changes", "image-outline", "suggestions")
+    },
     "api:dataset": {"GET": VIEWER, "DELETE": EDITOR},
     "api:image-labels": {"GET": VIEWER, "PUT": EDITOR},
     "api:presets": {"GET": VIEWER, "POST": EDITOR},
@@ -126,7 +129,7 @@ def test_every_route_allows_exactly_the_roles_that_it_should(lab, other_lab, mon
     arguments |= {
         "username": "neighbour",
         "name": "confusion-matrix.png",
-        "number": 0,
+        "number": 1,
         "level": 0,
         "column": 0,
         "row": 0,

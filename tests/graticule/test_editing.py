@@ -56,6 +56,17 @@ def test_a_class_is_renamed_in_bulk_and_confirming_makes_no_negatives(lab, unlab
     assert "no filter 'lable'" in lab.change(unlabelled, filter={"lable": "x"}, binned=True)["detail"]
 
 
+def test_going_back_to_a_version_undoes_a_change_in_bulk(lab, unlabelled):
+    image = unlabelled["images"]["a.png"]
+    save(lab, image, 0, True, objects=[NUT])
+    lab.change(unlabelled, status="unlabelled")
+    lab.imported({"later.png": field_png(seed=5)}, to=unlabelled)
+    lab.post(f"/datasets/{unlabelled['id']}/versions/2/restore")
+    dataset = lab.get(f"/datasets/{unlabelled['id']}")
+    assert (dataset["classes"], dataset["image_count"], lab.labels(image)["objects"]) == ({"nut": 1}, 3, [NUT])
+    assert save(lab, image, 2, objects=[]).status_code == 409
+
+
 def test_the_site_outranks_the_table_and_the_table_the_file_and_a_disagreement_shows(lab):
     tifffile.imwrite(
         tiff := io.BytesIO(), draw_field("network", 0), imagej=True, resolution=(2, 2), metadata={"unit": "um"}
@@ -73,7 +84,9 @@ def test_the_site_outranks_the_table_and_the_table_the_file_and_a_disagreement_s
     assert scale()[:2] == (0.52, "site")
     assert "but ImageJ metadata gives 0.5 µm/px" in scale()[2]
     for width, flagged in ((320, False), (640, True)):
-        preset = lab.post(f"/projects/{lab.project.pk}/presets", name="10×", um_per_px=0.5, width=width, height=264)
+        preset = lab.post(
+            f"/projects/{lab.project.pk}/presets", name=f"10× at {width}", um_per_px=0.5, width=width, height=264
+        )
         lab.change(dataset, preset=preset.json()["id"])
         assert ("another size" in (scale()[2] or "")) == flagged
     lab.change(dataset, um_per_px=None)
@@ -94,6 +107,7 @@ def test_deleting_goes_to_the_bin_and_cannot_break_a_model(lab):
 
     assert lab.client.delete(f"/api/v1/projects/{lab.project.pk}/bin").status_code == 204
     assert Image.objects.count() == 12
+    assert [each["image_count"] for each in lab.get(f"/datasets/{dataset['id']}/versions")["results"]] == [6, 12, 12]
     assert lab.get(f"/models/{model}/report") == report
     assert lab.client.get(f"/models/{model}/images").status_code == 200
     lab.post(f"/datasets/{dataset['id']}/restore")

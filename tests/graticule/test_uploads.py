@@ -101,6 +101,27 @@ def test_labels_and_masters_may_come_after_their_images(lab):
     assert [(bool(each["master"]), each["crop"][3]) for each in lab.images(dataset)] == [(True, 100), (True, 264)]
 
 
+def test_labels_that_come_later_use_the_earlier_list_of_classes(lab):
+    dataset = lab.imported(
+        {"images/a.png": SMALL, "labels/a.txt": b"", "classes.txt": b"bolt\nnut"}, kind="segmentation"
+    )
+    assert lab.imported({"images/b.png": PNG, "labels/b.txt": b"1 .5 .5 .1 .1"}, to=dataset)["classes"] == {"nut": 1}
+
+
+@pytest.mark.parametrize(
+    ("other_files", "kind"),
+    [
+        ({"good/a.txt": b"0 0.15 0.4 0.2 0.4\n"}, "segmentation"),
+        ({"via.csv": FORMS["VIA CSV"]["via.csv"].encode()}, "segmentation"),
+        ({"good/a_mask.png": SMALL}, "segmentation"),
+        ({"meta.json": b'{"operator": 7}', "good/a.xml": b"<SEM/>", "good/a.txt": b"Mag=500"}, "classification"),
+    ],
+)
+def test_the_kind_is_told_from_what_the_files_hold(lab, other_files, kind):
+    dataset = lab.imported({"a.zip": zipped({"good/a.png": SMALL, "bad/b.png": PNG} | other_files)}, kind="auto")
+    assert (dataset["kind"], dataset["image_count"], bool(dataset["classes"])) == (kind, 2, True)
+
+
 def test_ready_cut_patches_are_classed_by_folder(lab):
     assert lab.imported({"p/OK/1.png": SMALL, "p/defect/2.png": PNG}, kind="cylinder")["classes"] == {
         "ok": 1,

@@ -94,6 +94,40 @@ def test_labels_follow_their_split_and_never_cross_it():
     assert "No image is named 'b'" in problems
 
 
+def test_labels_never_land_on_a_namesake_from_another_day():
+    images = ["s/day1/images/a.png", "s/day2/images/b.png"]
+    box = "0 .5 .5 .2 .2"
+    for files in (
+        {"s/day2/labels/a.txt": box},
+        {"c.json": coco("s/day2/images/a.png")},
+        {"c.json": coco("D:/day2/a.png")},
+    ):
+        described, problems = laid_out(files, images)
+        assert (described[0].objects, "No image is named" in problems) == (None, True)
+    assert laid_out({"s/aug/labels/a.txt": box, "s/day1/labels/a.txt": ""}, images)[0][0].objects == []
+
+
+def test_a_coco_file_named_after_a_subset_describes_that_subset():
+    images, _ = laid_out(
+        {"annotations/instances_Train.json": coco()}, ["images/Validation/a.png", "images/Train/a.png"]
+    )
+    assert [bool(image.objects) for image in images] == [False, True]
+
+
+def test_an_instruments_notes_are_not_labels():
+    found, problems = objects({"images/a.txt": "[SemImageFile]\nMag=5", "images/a.xml": VOC})
+    assert (len(found), "not YOLO labels" in problems) == (1, True)
+
+
+def test_a_mask_of_classes_is_read_with_its_list_and_doubted_without():
+    mask = np.zeros((100, 200), np.uint8)
+    for place in range(4):
+        mask[10:20, 30 * place : 30 * place + 10] = 1 + place % 2
+    found, _ = objects({"masks/a.png": encoded(mask), "classes.txt": "_background_\npore\ncrack"})
+    assert [each.label for each in found] == ["pore", "pore", "crack", "crack"]
+    assert "the image is a draft" in objects({"masks/a.png": encoded(mask)})[1]
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_labels_drawn_on_the_stored_image_land_on_the_upright_one(orientation):
     exif = Image.Exif()

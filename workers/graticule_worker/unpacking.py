@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -46,7 +45,7 @@ class Member:
         try:
             with self.open() as stream:
                 yield stream
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        except uploads.ZIP_DAMAGE as error:
             raise Refusal("The file is damaged inside the zip. Zip the folder again.") from error
 
 
@@ -60,14 +59,9 @@ def list_members(files: Iterable[ReceivedFile]) -> Iterator[Member]:
         folder = file.path.rpartition("/")[0]
         entries = uploads.zip_entries(archive, _name_encoding(archive))
         for path, entry in sorted(entries, key=lambda pair: pair[1].header_offset):
-            yield Member(f"{folder}/{path}" if folder else path, entry.file_size, partial(_open, archive, entry))
-
-
-def _open(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
-    # Python inflates deflate in steps, but bzip2 and LZMA without bound, whatever size the entry declares.
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise Refusal("The zip uses a rare compression. Zip the folder again with the standard one (deflate).")
-    return archive.open(entry)
+            yield Member(
+                f"{folder}/{path}" if folder else path, entry.file_size, partial(uploads.open_entry, archive, entry)
+            )
 
 
 def _name_encoding(archive: zipfile.ZipFile) -> str:

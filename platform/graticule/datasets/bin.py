@@ -1,7 +1,8 @@
 """Deleting. Things go to the bin first, and what a model was trained on never leaves it."""
 
+from collections import Counter
+
 from django.db import transaction
-from django.db.models import Min, Q
 from django.utils import timezone
 
 from graticule.accounts.models import Project
@@ -40,13 +41,18 @@ def _erase_binned_images(newest: Version, pinned: list[Version]) -> None:
     for version in pinned:
         binned = binned.exclude(image__in=version.entries().values("image"))
     images = Image.objects.filter(pk__in=binned.values("image"))
-    first = Entry.objects.filter(image__in=images).aggregate(first=Min("added_in"))["first"]
-    if first is None:
-        return
     masters = set(binned.exclude(master=None).values_list("master", flat=True))
+    if not images.exists():
+        return
+    erased = list(Entry.objects.filter(image__in=images, binned=False))
+    for version in Version.objects.filter(dataset=newest.dataset_id, pins=None):
+        classes, statuses = Counter(version.classes), Counter(version.statuses)
+        for entry in erased:
+            if entry.added_in <= version.number < (entry.removed_in or 0):
+                classes.subtract(entry.classes)
+                statuses[entry.status] -= 1
+        Version.objects.filter(pk=version.pk).update(classes=dict(+classes), statuses=dict(+statuses))
     images.delete()
-    # A version never changes, so those that held the images go with them.
-    Version.objects.filter(~Q(pk=newest.pk), dataset=newest.dataset_id, number__gte=first, pins=None).delete()
     Annotation.objects.filter(dataset=newest.dataset_id, entries=None).delete()
     for master in masters - set(Entry.objects.filter(dataset=newest.dataset_id).values_list("master", flat=True)):
         Image.objects.filter(pk=master).delete()

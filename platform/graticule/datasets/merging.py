@@ -1,6 +1,6 @@
 """Publishes what a worker made of an upload as the dataset's next version."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -9,7 +9,7 @@ from django.db.models import Max
 
 from graticule.datasets.edits import scale_fields
 from graticule.datasets.labelling import label_fields
-from graticule.datasets.models import Entry, Image, Import, ImportProblem
+from graticule.datasets.models import Dataset, Entry, Image, Import, ImportProblem
 from graticule.datasets.versions import Change, changing
 from graticule.files.models import Transfer
 from graticule.jobs.models import Job
@@ -46,9 +46,12 @@ class Described:
     master_id: UUID | None
 
 
-def publish_import(source: Import, described: Sequence[Described], recipe: Recipe | None) -> list[Problem]:
+def publish_import(
+    source: Import, described: Sequence[Described], recipe: Recipe | None, numbered_classes: Mapping[int, str]
+) -> list[Problem]:
     """Returns what the user should know about images that the dataset already had."""
     with changing(source.dataset_id, source.job.created_by_id) as change:
+        Dataset.objects.filter(pk=source.dataset_id).update(numbered_classes=list(numbered_classes.items()))
         known = [each for each in described if each.page.crop is None]
         problems = _update(change, known) if known else []
         updated = change.count

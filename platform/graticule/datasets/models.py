@@ -19,6 +19,7 @@ class Dataset(Record):
     version = models.OneToOneField(
         "Version", models.RESTRICT, null=True, related_name="+", help_text="The newest; null until an import ends."
     )
+    numbered_classes = models.JSONField(default=list, help_text="Number and name, from the last classes.txt.")
     binned_at = models.DateTimeField(null=True)
 
     def get_absolute_url(self) -> str:

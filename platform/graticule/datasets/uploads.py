@@ -1,6 +1,8 @@
 """Takes an upload, and queues its import."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO
 
 from django.db import transaction
 
@@ -18,23 +20,22 @@ from graticule_domain.labels import LabelFrame
 
 def create_dataset(*, transfer: Transfer, user: User, name: str, kind: Kind | None, label_frame: LabelFrame) -> Import:
     """Without a kind, it is worked out from the upload's layout."""
-    paths = list(_filled_paths(transfer))
+    paths = dict(_filled_files(transfer))
     if not any(map(uploads.is_image, paths)):
         raise Refusal(
             f"The upload holds no images. Send {uploads.IMAGE_FORMATS} files that are not empty, loose or in a zip. "
             "Other archives, and zips inside a zip, are not opened."
         )
+    kind = kind or uploads.likely_kind(paths)
     with transaction.atomic():
-        dataset = Dataset.objects.create(
-            project_id=transfer.project_id, name=name, kind=kind or uploads.likely_kind(paths)
-        )
+        dataset = Dataset.objects.create(project_id=transfer.project_id, name=name, kind=kind)
         return _queue_import(dataset, transfer, user, label_frame)
 
 
 def add_to_dataset(*, dataset: Dataset, transfer: Transfer, user: User, label_frame: LabelFrame) -> Import:
     if dataset.binned_at:
         raise Refusal("The dataset is in the bin. Restore it first.")
-    if not any(uploads.is_image(path) or uploads.is_label_file(path) for path in list(_filled_paths(transfer))):
+    if not any(uploads.is_image(path) or uploads.is_label_file(path) for path in dict(_filled_files(transfer))):
         raise Refusal(f"The upload holds no images or labels. Send {uploads.IMAGE_FORMATS} files, or label files.")
     with transaction.atomic():
         return _queue_import(dataset, transfer, user, label_frame)
@@ -46,11 +47,22 @@ def _queue_import(dataset: Dataset, transfer: Transfer, user: User, label_frame:
     return Import.objects.create(dataset=dataset, job=job, transfer=transfer, label_frame=label_frame)
 
 
-def _filled_paths(transfer: Transfer) -> Iterator[str]:
-    """Also checks every zip against the limits."""
+def _filled_files(transfer: Transfer) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    """Each path, with a way to read the file's start. Also checks every zip against the limits."""
     for file in received_files(transfer):
         if uploads.is_zip(file.path):
-            entries = uploads.zip_entries(uploads.open_zip(file.open(), file.path))
-            yield from (path for path, entry in entries if entry.file_size)
+            archive = uploads.open_zip(file.open(), file.path)
+            for path, entry in uploads.zip_entries(archive):
+                if entry.file_size:
+                    yield path, partial(_start, partial(uploads.open_entry, archive, entry))
         elif file.size_bytes:
-            yield file.path
+            yield file.path, partial(_start, file.open)
+
+
+def _start(open_file: Callable[[], IO[bytes]]) -> bytes:
+    try:
+        with open_file() as stream:
+            return stream.read(1 << 16)
+    except (Refusal, *uploads.ZIP_DAMAGE):
+        # The import will list it.
+        return b""

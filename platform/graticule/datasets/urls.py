@@ -18,6 +18,7 @@ api_routes = [
     path("datasets/<uuid:pk>/files", uploads.AddFiles.as_view(), name="add-files"),
     path("datasets/<uuid:pk>/restore", datasets.Restore.as_view(), name="restore"),
     path("datasets/<uuid:pk>/versions", datasets.Versions.as_view(), name="versions"),
+    path("datasets/<uuid:pk>/versions/<int:number>/restore", datasets.GoBack.as_view(), name="go-back"),
     path("datasets/<uuid:pk>/health", datasets.DatasetHealth.as_view(), name="dataset-health"),
     path("datasets/<uuid:pk>/images", images.Images.as_view(), name="images"),
     path("datasets/<uuid:pk>/changes", changes.Changes.as_view(), name="changes"),

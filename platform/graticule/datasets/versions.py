@@ -94,6 +94,18 @@ def changing(dataset_id: UUID, user_id: int, note: str = "") -> Iterator[Change]
                 last.delete()
 
 
+def go_back(*, version: Version, user_id: int) -> None:
+    """Makes a new version in which the images of an earlier one are as they were. Later images stay."""
+    own = {"id", "added_in", "removed_in", "revision"}
+    names = [field.attname for field in Entry._meta.concrete_fields if field.name not in own]
+    with changing(version.dataset_id, user_id, f"Went back to version {version.number}") as change:
+        change.version.crops, change.version.recipe = version.crops, version.recipe or change.last.recipe
+        since = {entry.image_id: entry for entry in change.last.entries_with_bin().filter(added_in__gt=version.number)}
+        for then in version.entries_with_bin().exclude(removed_in=None):
+            now = since[then.image_id]
+            change.replace(now, revision=now.revision + 1, **{name: getattr(then, name) for name in names})
+
+
 def locked(dataset_id: UUID) -> Dataset:
     """Inside a transaction."""
     return Dataset.objects.select_for_update(no_key=True).get(pk=dataset_id)

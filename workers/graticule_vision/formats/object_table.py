@@ -9,13 +9,10 @@ _COLUMNS = ("file", "label", "x0", "y0", "x1", "y1")
 
 
 def read(content: bytes, name: str) -> list[Drawing]:
-    header, rows = rows_under_header(
-        content, name, lambda cells: set(_COLUMNS) <= set(map(header_key, cells)), _COLUMNS
-    )
-    keys = list(map(header_key, header))
+    sheets = rows_under_header(content, name, lambda cells: set(_COLUMNS) <= set(map(header_key, cells)), _COLUMNS)
     drawings: dict[str, Drawing] = {}
-    for line, cells in rows:
-        row = dict(zip(keys, cells, strict=False))
+    for header, line, cells in ((header, *row) for header, rows in sheets for row in rows):
+        row = dict(zip(map(header_key, header), cells, strict=False))
         file, label, *corners = (row.get(column, "") for column in _COLUMNS)
         drawing = drawings.setdefault(file, Drawing(file))
         # A row with only a file's name says that there is nothing in it.

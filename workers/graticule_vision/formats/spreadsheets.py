@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -12,7 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from graticule_domain import limits
 from graticule_domain.errors import Refusal
-from graticule_domain.uploads import open_zip, suffix_of
+from graticule_domain.uploads import ZIP_DAMAGE, open_entry, open_zip, suffix_of
 from graticule_vision.formats.text import decoded
 
 _HEADER_WITHIN_ROWS = 50
@@ -28,16 +27,20 @@ def header_key(cell: str) -> str:
 
 def rows_under_header(
     content: bytes, name: str, is_header: Callable[[list[str]], bool], example: Sequence[str]
-) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The first header that is found, and the filled rows below it with their numbers."""
+) -> list[tuple[list[str], list[tuple[int, list[str]]]]]:
+    """For each sheet that has one, the header and the filled rows below it with their numbers."""
+    is_workbook, found = suffix_of(name) == ".xlsx", []
     try:
-        for grid in _sheets(content, name) if suffix_of(name) == ".xlsx" else _readings(content):
+        for grid in _sheets(content, name) if is_workbook else _readings(content):
             lines = ((line, [_plain(cell) for cell in cells]) for line, cells in enumerate(grid, 1))
-            for _, header in islice(lines, _HEADER_WITHIN_ROWS):
-                if is_header(header):
-                    return header, [(line, cells) for line, cells in lines if any(cells) and cells != header]
-    except (csv.Error, CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+            if header := next((cells for _, cells in islice(lines, _HEADER_WITHIN_ROWS) if is_header(cells)), None):
+                found.append((header, [(line, cells) for line, cells in lines if any(cells) and cells != header]))
+                if not is_workbook:
+                    break
+    except (csv.Error, CalamineError, *ZIP_DAMAGE) as error:
         raise Refusal(f"The table cannot be read ({error}). Check its quotes, or save it again.") from error
+    if found:
+        return found
     raise Refusal(f"The table has no header with a 'file' column. Start it with a row such as: {','.join(example)}")
 
 
@@ -82,7 +85,7 @@ def _check_extent(content: bytes, name: str) -> None:
         raise too_large
     for entry in archive.infolist():
         rows = columns = 1
-        for place in _CELL_PLACE.finditer(archive.read(entry) if entry.compress_type in (0, 8) else b""):
+        for place in _CELL_PLACE.finditer(open_entry(archive, entry).read(entry.file_size)):
             column = sum((letter - 64) * 26**power for power, letter in enumerate(place[1][:4].upper()[::-1]))
             rows, columns = max(rows, int(place[2][:9])), max(columns, column)
         if rows * columns > limits.TABLE_CELLS:

@@ -56,9 +56,12 @@ def read(content: bytes, name: str) -> Table:
     def is_header(cells: list[str]) -> bool:
         return "file" in _columns(cells) and sum(map(bool, cells)) > 1
 
-    header, rows = rows_under_header(content, name, is_header, ("file", "label", "specimen"))
-    columns = _columns(header)
-    return Table([_row(line, cells, header, columns) for line, cells in rows], "label" in columns)
+    sheets = [
+        (header, _columns(header), rows)
+        for header, rows in rows_under_header(content, name, is_header, ("file", "label", "specimen"))
+    ]
+    read_rows = [_row(line, cells, header, columns) for header, columns, rows in sheets for line, cells in rows]
+    return Table(read_rows, any("label" in columns for _, columns, _ in sheets))
 
 
 def write(images: Iterable[tuple[str, Facts]]) -> str:

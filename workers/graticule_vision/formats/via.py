@@ -11,7 +11,7 @@ from graticule_domain.labels import LabelledObject
 from graticule_vision.formats.drawings import Drawing, Drawn
 from graticule_vision.formats.outlines import ellipse, joined
 
-_CLASS_ATTRIBUTES = ("class", "label", "classname", "category", "type", "name", "object")
+_CLASS_ATTRIBUTES = ("class", "label", "classname", "category", "type")
 
 
 def recognises(content: Any) -> bool:

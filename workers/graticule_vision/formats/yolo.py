@@ -1,5 +1,6 @@
 """YOLO: a text file for each image, with boxes or polygons as shares of its size."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -31,13 +32,18 @@ def read_classes(path: str, text: str) -> dict[int, str]:
     return numbered
 
 
-def read(text: str, classes: Mapping[int, str]) -> Drawing:
+def recognises(text: str) -> bool:
+    """An empty file is YOLO's way to say that an image has no objects."""
+    return not text.strip() or bool(re.search(r"^[ \t]*\S+([ \t]+-?[\d.,][\d.,eE+-]*){4}", text, re.MULTILINE))
+
+
+def read(text: str, classes: Mapping[int, str], keypoints: bool) -> Drawing:
     drawing = Drawing(relative=True)
     for number, line in enumerate(text.splitlines(), 1):
         if not (cells := line.partition("#")[0].replace(",", ".").split()):
             continue
         with drawing.reading(f"Line {number}"):
-            index, *values = map(float, cells)
+            index, *values = map(float, cells[:5] if keypoints else cells)
             if not index.is_integer() or index < 0 or (classes and index not in classes):
                 raise ValueError(f"class {cells[0]} is not in the list of classes")
             if not all(-_MOST_OVERSHOOT <= value <= 1 + _MOST_OVERSHOOT for value in values):

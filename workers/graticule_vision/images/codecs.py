@@ -176,6 +176,8 @@ def _tiff_pages(source: Source, tiff: tifffile.TiffFile) -> list[Page]:
     every = [page.aspage() for page in itertools.islice(tiff.pages, limits.IMAGE_PAGES + 1)]
     if len(every) > limits.IMAGE_PAGES:
         raise Refusal(f"The TIFF has over {limits.IMAGE_PAGES:,} pages, which is the limit. Split it up.")
+    if len(every) == 1 and tiff.is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > every[0].samplesperpixel:
+        raise Refusal("ImageJ saved this stack with only its first page listed. Save it as an image sequence.")
     # Instruments add thumbnails as pages; a few flag their only page as one.
     numbers = [number for number, page in enumerate(every) if not page.is_reduced and not page.is_mask] or [0]
     return [TiffPage(source, every[number], number) for number in numbers]

@@ -18,6 +18,10 @@ from graticule_vision.formats.drawings import MALFORMED, cause_of
 Role = Literal["field", "master", "reference"]
 
 
+class NotLabels(Refusal):
+    """A readme, or an instrument's notes, among the label files."""
+
+
 @dataclass(frozen=True)
 class LabelFile:
     """Any file but an image to import: a table, labels, a recipe or a mask."""
@@ -65,6 +69,8 @@ class Problems:
         """Lists a file that cannot be read, and goes on."""
         try:
             yield
+        except NotLabels as refusal:
+            self.warn(file, refusal.message)
         except Refusal as refusal:
             self.skip(file, refusal.message)
         except RecursionError:

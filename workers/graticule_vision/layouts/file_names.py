@@ -1,5 +1,6 @@
 """Matches the names that label files give to the images of an upload. An ambiguous name is never guessed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
@@ -10,10 +11,12 @@ from graticule_domain.uploads import is_image, tidy_path
 from graticule_vision.formats.tables import SUBSET_NAMES
 from graticule_vision.layouts.contents import ImageFile
 
-MASK_FOLDERS = frozenset({"masks", "mask", "segmentationobject"})
+MASK_FOLDERS = frozenset({"masks", "mask", "segmentationobject", "segmentationclass", "labels", "label", "annotations"})
+MASK_ENDING = re.compile(r"[_-]mask$")
 MASTER_FOLDERS = frozenset({"masters", "master"})
 IMAGE_FOLDERS = frozenset({"images", "image", "imgs", "img", "scans", "scan", "jpegimages"})
-_ROLE_FOLDERS = MASK_FOLDERS | MASTER_FOLDERS | IMAGE_FOLDERS | {"labels", "label", "annotations"}
+_ROLE_FOLDERS = MASK_FOLDERS | MASTER_FOLDERS | IMAGE_FOLDERS
+_ELSEWHERE = re.compile(r"[/\\]|\.\.|\w+:")
 
 
 class NoSuchImage(Refusal):
@@ -26,43 +29,60 @@ class FileIndex:
     Images that the dataset already has are looked at only when none in the upload has the name.
     """
 
-    def __init__(self, uploaded: Iterable[ImageFile], earlier: Iterable[ImageFile] = ()) -> None:
+    def __init__(self, uploaded: Sequence[ImageFile], earlier: Sequence[ImageFile] = ()) -> None:
         self._by_stem = _grouped(earlier) | _grouped(uploaded)
+        self._places = {_place(image.path) for image in (*uploaded, *earlier)}
+        self._folders = {folder for place in self._places for folder in place}
 
-    def find(self, name: str, folder: str = "") -> ImageFile:
-        """The image that `name` means, in a label file that lies in `folder`."""
-        name = tidy_path(name.strip())
+    def find(self, given: str, label_file: str) -> ImageFile:
+        """The image that a name inside a label file means."""
+        name = tidy_path(given.strip())
         if _parts(name)[-1] not in self._by_stem:
             name = unquote(name)
+        folder, _, title = label_file.rpartition("/")
         parts, beside, file_name = _parts(name), tidy_path(f"{folder}/{name}"), name.rpartition("/")[2]
+        from_elsewhere = bool(_ELSEWHERE.match(given.strip()))
+
+        def may_mean(own: list[str]) -> bool:
+            """`day1/a.png` never means `day2/a.png`; a path from another computer may, unless `day1` is here too."""
+            if _shared_ending(parts, own) >= min(len(parts), len(own)):
+                return True
+            named = _place(name)
+            if named and named[-1] in self._folders:
+                return named[-1] in own
+            return from_elsewhere or not named or (_shared_ending(parts, own) > 1 and parts[-2] not in _ROLE_FOLDERS)
 
         def rank(image: ImageFile) -> tuple[object, ...]:
             path = image.path
             nearness = path == beside, _shared_ending(parts, _parts(path)), path.startswith(f"{folder}/")
-            return *nearness, path.casefold().endswith(file_name.casefold()), path.endswith(file_name)
+            # COCO's instances_train.json describes the folder train.
+            in_title = any(title.casefold().rpartition(".")[0].endswith(f"_{each}") for each in _place(path))
+            return *nearness, in_title, path.casefold().endswith(file_name.casefold()), path.endswith(file_name)
 
-        candidates = [each for each in self._by_stem.get(parts[-1], []) if _may_mean(parts, _parts(each.path))]
-        return _best(name, candidates, rank)
+        return _best(name, [each for each in self._by_stem.get(parts[-1], []) if may_mean(_parts(each.path))], rank)
 
     def partner(self, path: str) -> ImageFile:
-        """The image that a file is named after: `train/labels/a.txt` belongs to `train/images/a.png`."""
-        *folders, name = path.casefold().split("/")
-        stem = name.rpartition(".")[0]
-        stems = (stem, _parts(stem)[-1], stem.removesuffix("_mask").removesuffix("-mask"))
-        place = [each for each in folders if each not in _ROLE_FOLDERS]
+        """The image that a file is named after: `day1/labels/a.txt` belongs to `day1/images/a.png`."""
+        name, place = path.rpartition("/")[2].rpartition(".")[0], _place(path)
+        stems = (name.casefold(), _parts(name)[-1], MASK_ENDING.sub("", name.casefold()))
         namesakes = next((self._by_stem[each] for each in stems if each in self._by_stem), [])
 
-        def rank(image: ImageFile) -> tuple[object, ...]:
-            own = [each for each in _parts(image.path)[:-1] if each not in _ROLE_FOLDERS]
-            same_case = image.path.rpartition("/")[2].rpartition(".")[0] == path.rpartition("/")[2].rpartition(".")[0]
-            return own == place, _shared_ending(own, place), same_case
+        def may_mean(own: tuple[str, ...]) -> bool:
+            """A folder that has images of its own has no say about others, nor has one subset about another."""
+            return (
+                own == place
+                if self.has_images_beside(path)
+                else len(_subsets(own) | _subsets(place)) <= max(1, len(_subsets(place)))
+            )
 
-        candidates = [
-            each
-            for each in namesakes
-            if len(_subsets(folders) | _subsets(_parts(each.path)[:-1])) <= max(1, len(_subsets(folders)))
-        ]
-        return _best(path.rpartition("/")[2].rpartition(".")[0], candidates, rank)
+        def rank(image: ImageFile) -> tuple[object, ...]:
+            same_case = image.path.rpartition("/")[2].rpartition(".")[0] == name
+            return _shared_ending(_place(image.path), place), same_case
+
+        return _best(name, [each for each in namesakes if may_mean(_place(each.path))], rank)
+
+    def has_images_beside(self, path: str) -> bool:
+        return _place(path) in self._places
 
 
 def in_folder(path: str, names: Iterable[str]) -> bool:
@@ -90,13 +110,9 @@ def _best(name: str, candidates: Sequence[ImageFile], rank: Callable[[ImageFile]
     return first
 
 
-def _may_mean(parts: list[str], own: list[str]) -> bool:
-    """`day1/a.png` never means `day2/a.png`, but a full path from another computer may mean any `a.png`."""
-    return (
-        _shared_ending(parts, own) >= min(2, len(parts), len(own))
-        or len(parts) > 2
-        or parts[0] in (*IMAGE_FOLDERS, "..")
-    )
+def _place(path: str) -> tuple[str, ...]:
+    """A file's folders, without those that only say what sort of file it is."""
+    return tuple(part for part in path.casefold().split("/")[:-1] if part not in _ROLE_FOLDERS)
 
 
 def _subsets(folders: Iterable[str]) -> set[str]:
@@ -107,5 +123,5 @@ def _parts(path: str) -> list[str]:
     return (path.rpartition(".")[0] if is_image(path) else path).casefold().split("/")
 
 
-def _shared_ending(first: list[str], second: list[str]) -> int:
+def _shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first[::-1], second[::-1], strict=False)))

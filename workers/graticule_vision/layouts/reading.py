@@ -1,7 +1,7 @@
 """Reads the layout of an upload, for each kind of dataset."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from graticule_domain.errors import Refusal
 from graticule_domain.kinds import Kind
@@ -11,7 +11,14 @@ from graticule_domain.uploads import is_image
 from graticule_vision.formats.tables import is_table
 from graticule_vision.layouts import folders
 from graticule_vision.layouts.contents import ImageFile, LabelFile, Problems
-from graticule_vision.layouts.file_names import MASK_FOLDERS, MASTER_FOLDERS, FileIndex, in_folder
+from graticule_vision.layouts.file_names import (
+    IMAGE_FOLDERS,
+    MASK_ENDING,
+    MASK_FOLDERS,
+    MASTER_FOLDERS,
+    FileIndex,
+    in_folder,
+)
 from graticule_vision.layouts.object_labels import read_object_labels
 from graticule_vision.layouts.recipe import FoundRecipe, is_recipe, read_recipe
 from graticule_vision.layouts.table_facts import read_tables
@@ -27,16 +34,30 @@ class Upload:
     """What the dataset already has; labels and masters may come later than their images."""
     classes: Sequence[str] = ()
     """The dataset's classes so far, whose spelling is kept."""
+    numbered_classes: Mapping[int, str] = field(default_factory=dict)
+    """From the last classes.txt, for label files that come without one."""
     adding: bool = False
 
 
-def is_mask(kind: Kind, path: str) -> bool:
-    return kind.has_objects and is_image(path) and in_folder(path, MASK_FOLDERS)
+@dataclass(frozen=True)
+class Layout:
+    recipe: FoundRecipe | None
+    numbered_classes: Mapping[int, str]
 
 
-def read_layout(upload: Upload, problems: Problems) -> FoundRecipe | None:
+def masks_among(kind: Kind, paths: Iterable[str]) -> set[str]:
+    stems = {path: path.rpartition(".")[0].casefold() for path in paths if kind.has_objects and is_image(path)}
+    known = set(stems.values())
+    return {
+        path
+        for path, stem in stems.items()
+        if in_folder(path, MASK_FOLDERS) or (MASK_ENDING.search(stem) and MASK_ENDING.sub("", stem) in known)
+    }
+
+
+def read_layout(upload: Upload, problems: Problems) -> Layout:
     """Fills in what the upload says about each of its images, and about earlier ones."""
-    kind, recipe = upload.kind, None
+    kind, recipe, numbered_classes = upload.kind, None, upload.numbered_classes
     for image in upload.images:
         if kind == Kind.CYLINDER and in_folder(image.path, MASTER_FOLDERS):
             image.role = "master"
@@ -46,17 +67,22 @@ def read_layout(upload: Upload, problems: Problems) -> FoundRecipe | None:
     if recipes:
         recipe = read_recipe(recipes, FileIndex(upload.images, upload.earlier), problems)
     fields, earlier = ([each for each in images if each.role == "field"] for images in (upload.images, upload.earlier))
-    index = FileIndex(fields, earlier)
+    borrowed = [each for each in upload.images if each.role == "reference" and in_folder(each.path, IMAGE_FOLDERS)]
+    for image in borrowed:
+        problems.warn(image.path, "The recipe uses it as a reference, so it is not also a photo to test on.")
+    index = FileIndex(fields + borrowed, earlier)
 
     folders.read_subsets(fields, upload.adding)
     table_gives_classes = read_tables([file for file in upload.files if is_table(file.path)], index, problems)
     others = [file for file in upload.files if not is_table(file.path) and file not in recipes]
     if kind.has_objects:
-        read_object_labels(others, index, upload.frame, problems)
+        numbered_classes = read_object_labels(others, index, upload.frame, numbered_classes, problems)
     else:
         for file in others:
             problems.warn(
-                file.path, "It was not used. Classes come from folders, or a table named labels.csv or .xlsx."
+                file.path,
+                "It was not used: here, classes come from folders or a labels.csv. For boxes or outlines, upload the "
+                "images again and choose their kind of dataset.",
             )
         if not table_gives_classes:
             folders.read_classes(fields, problems)
@@ -73,7 +99,7 @@ def read_layout(upload: Upload, problems: Problems) -> FoundRecipe | None:
     _unify_spelling(
         fields + earlier, [*upload.classes, *([part.name for part in recipe.recipe.parts] if recipe else [])]
     )
-    return recipe
+    return Layout(recipe, numbered_classes)
 
 
 def _pair_with_masters(upload: Upload, fields: Sequence[ImageFile], index: FileIndex, problems: Problems) -> None:
@@ -84,6 +110,10 @@ def _pair_with_masters(upload: Upload, fields: Sequence[ImageFile], index: FileI
                 if scan.master:
                     raise Refusal(f"{scan.path} already has the master {scan.master.path}. Keep one.")
                 scan.master = master
+                if scan.size and abs(scan.size[0] * master.size[1] / (scan.size[1] * master.size[0]) - 1) > 0.1:
+                    problems.warn(
+                        master.path, f"Its shape differs from that of {scan.path}. Check that they belong together."
+                    )
             except Refusal as refusal:
                 problems.skip(master.path, f"This master has no scan of its own. {refusal.message}")
     folders.read_patch_classes([image for image in fields if not image.master and image.objects is None])

@@ -38,14 +38,14 @@ def read_recipe(files: Sequence[LabelFile], index: FileIndex, problems: Problems
         for part in found.recipe.parts:
             for reference in part.references:
                 try:
-                    found.images[reference.image] = _image_of(reference, file.path.rpartition("/")[0], index)
+                    found.images[reference.image] = _image_of(reference, file.path, index)
                 except Refusal as refusal:
                     problems.skip(file.path, f"A reference of '{part.name}': {refusal.message}")
     return found if len(problems.found) == before else None
 
 
-def _image_of(reference: Reference, folder: str, index: FileIndex) -> ImageFile:
-    image = index.find(reference.image, folder)
+def _image_of(reference: Reference, recipe_path: str, index: FileIndex) -> ImageFile:
+    image = index.find(reference.image, recipe_path)
     image.role = "reference"
     if image.size is None:
         raise Refusal(f"{image.path} could not be read. Upload it again.")

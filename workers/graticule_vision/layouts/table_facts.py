@@ -22,7 +22,7 @@ def read_tables(files: Sequence[LabelFile], index: FileIndex, problems: Problems
         for row in table.rows if table else []:
             warnings = list(row.warnings)
             try:
-                image = index.find(row.file, file.path.rpartition("/")[0])
+                image = index.find(row.file, file.path)
                 warnings += _apply(row, first_rows.setdefault(image, row), image)
             except Refusal as refusal:
                 warnings.append(refusal.message)

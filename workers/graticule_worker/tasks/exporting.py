@@ -46,10 +46,10 @@ class _Packer:
     def pack(self, format: ExportFormat) -> None:
         version = self._version
         drawn = self._pack_images()
-        if version.dataset.has_objects:
+        if version.entries().exclude(annotation=None).exists():
             for path, text in WRITERS[format](drawn, sorted(version.classes)):
                 self._archive.writestr(path, text)
-        # For classification nothing has asked for the images yet.
+        # Without object labels, nothing has asked for the images yet.
         for _ in drawn:
             pass
         self._archive.writestr("labels.csv", tables.write(self._rows))

@@ -18,7 +18,7 @@ from graticule_domain.labels import LabelFrame
 from graticule_domain.recipes import Recipe
 from graticule_vision.layouts import gaps
 from graticule_vision.layouts.contents import ImageFile, LabelFile, Problems, Role
-from graticule_vision.layouts.reading import Upload, is_mask, read_layout
+from graticule_vision.layouts.reading import Upload, masks_among, read_layout
 from graticule_worker.attempts import Attempt
 from graticule_worker.image_intake import ImageIntake, Taken
 from graticule_worker.unpacking import Member, list_members
@@ -38,15 +38,19 @@ def import_upload(attempt: Attempt) -> None:
     kind = Kind(dataset.kind)
     pages: dict[ImageFile, list[Page]] = defaultdict(list)
     known = _known_files(dataset, pages)
-    members, label_files = _sort_out(list_members(received_files(source.transfer)), kind, problems)
+    members, label_files = _sort_out(list(list_members(received_files(source.transfer))), kind, problems)
     images = _uploaded_files(ImageIntake(source, attempt, known).take(members), known, pages, problems)
 
     attempt.progress(0.95, "Reading labels")
     uploaded = set(images)
     earlier = [each for each in known.values() if each not in uploaded]
     classes = list(dataset.version.classes) if dataset.version else []
-    upload = Upload(kind, images, label_files, LabelFrame(source.label_frame), earlier, classes, adding=bool(known))
-    found = read_layout(upload, problems)
+    numbered = dict(dataset.numbered_classes)
+    upload = Upload(
+        kind, images, label_files, LabelFrame(source.label_frame), earlier, classes, numbered, adding=bool(known)
+    )
+    layout = read_layout(upload, problems)
+    found = layout.recipe
     ids = {name: str(pages[each][0].image_id) for name, each in found.images.items()} if found else {}
     recipe = found.recipe.with_images(ids) if found else None
     new = [image for image in images if image.size and pages[image][0].crop]
@@ -61,7 +65,7 @@ def import_upload(attempt: Attempt) -> None:
         return
 
     def write() -> dict[str, str]:
-        finish_import(source, problems.found + publish_import(source, described, recipe))
+        finish_import(source, problems.found + publish_import(source, described, recipe, layout.numbered_classes))
         for image_id in _unused(new, pages, described, recipe):
             Image.objects.filter(pk=image_id).delete()
         return {"dataset": str(dataset.pk)}
@@ -92,12 +96,13 @@ def _known_files(dataset: Dataset, pages: dict[ImageFile, list[Page]]) -> _Files
     return files
 
 
-def _sort_out(members: Iterable[Member], kind: Kind, problems: Problems) -> tuple[list[Member], list[LabelFile]]:
+def _sort_out(members: Sequence[Member], kind: Kind, problems: Problems) -> tuple[list[Member], list[LabelFile]]:
     images, label_files = [], []
+    masks = masks_among(kind, (member.path for member in members))
     for member in members:
         with problems.reading(member.path):
             uploads.check_path(member.path)
-            if uploads.is_label_file(member.path) or is_mask(kind, member.path):
+            if uploads.is_label_file(member.path) or member.path in masks:
                 label_files.append(LabelFile(member.path, member.size_bytes, member.read))
             elif uploads.is_image(member.path):
                 images.append(member)

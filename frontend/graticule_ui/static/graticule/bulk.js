@@ -38,9 +38,12 @@ export function enableBulk(form) {
     const { field, value } = option();
     const typed = field && form.elements[field].value;
     const set = { [change.value]: !field ? JSON.parse(value) : field === "um_per_px" ? typed || null : typed };
+    if (set.status === "unlabelled" && !confirm("Remove these images' labels? An earlier version can bring them back.")) return;
     await call("POST", form.action, { filter, set, ...(all.checked ? {} : { images: picked() }) });
     for (const box of [page, all, ...picks]) box.checked = false;
-    location.reload();
+    // The class that was being shown may just have been renamed away.
+    if (set.label && filter.label && all.checked) location.search = "";
+    else location.reload();
   });
   refresh();
 }

@@ -14,6 +14,7 @@ for (const form of document.querySelectorAll("form[data-api]")) {
     if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
     const answer = await call(form.dataset.api, form.action, Object.fromEntries(new FormData(form)));
     if (answer?.state) location.assign(`/jobs/${answer.id}`);
+    else if (form.dataset.then) location.assign(form.dataset.then);
     else location.reload();
   });
 }

@@ -2,6 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 from rest_framework.request import Request
@@ -15,7 +16,7 @@ from graticule.datasets.api.uploads import STARTED, UPLOAD_PARSERS, FilesSeriali
 from graticule.datasets.health import examine
 from graticule.datasets.models import Dataset, ImportProblem, Version
 from graticule.datasets.uploads import create_dataset
-from graticule.datasets.versions import current_version
+from graticule.datasets.versions import current_version, go_back
 from graticule.rest.filters import ProjectFilter
 from graticule_domain import limits
 from graticule_domain.kinds import Kind
@@ -155,6 +156,15 @@ class Versions(generics.ListAPIView):
 
     def get_queryset(self) -> QuerySet[Version]:
         return find(self.request, Dataset.objects.all(), self.kwargs["pk"]).versions.all()
+
+
+class GoBack(APIView):
+    @extend_schema(request=None, responses={204: None}, operation_id="datasets_versions_go_back")
+    def post(self, request: Request, pk: UUID, number: int) -> Response:
+        """Makes a new version in which this version's images have the labels and facts that they had then."""
+        dataset = find(request, Dataset.objects.all(), pk, Role.EDITOR)
+        go_back(version=get_object_or_404(dataset.versions, number=number), user_id=user_of(request).pk)
+        return Response(status=204)
 
 
 class DatasetHealth(APIView):

@@ -13,6 +13,7 @@ from graticule.datasets.models import ScalePreset
 from graticule.rest.fields import ScaleField
 from graticule.rest.requests import StrictSerializer
 from graticule_domain import limits
+from graticule_domain.errors import Refusal
 
 
 class PresetSerializer(StrictSerializer):
@@ -33,7 +34,10 @@ class Presets(generics.ListAPIView):
     @extend_schema(responses={201: PresetSerializer})
     def post(self, request: Request, pk: UUID) -> Response:
         project = find(request, Project.objects.all(), pk, Role.EDITOR)
-        return Response(PresetSerializer(project.presets.create(**PresetSerializer.read(request))).data, 201)
+        body = PresetSerializer.read(request)
+        if project.presets.filter(name__iexact=body["name"]).exists():
+            raise Refusal(f"There is already a preset named '{body['name']}'. Choose another name, or delete that one.")
+        return Response(PresetSerializer(project.presets.create(**body)).data, 201)
 
 
 class PresetDetail(APIView):

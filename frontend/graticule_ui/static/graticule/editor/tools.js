@@ -81,7 +81,7 @@ export function makeTools(editor) {
   function oneClick() {
     const waiting = new Set();
     return {
-      hint: "Click the middle of an object, and a worker outlines it. The first click on an image takes a few seconds.",
+      hint: "Click the middle of an object, and a worker outlines it. Without a GPU, the first click on an image can take half a minute.",
       click: shown(async (point) => {
         waiting.add(point);
         try {
