@@ -94,7 +94,8 @@ def open_zip(stream: IO[bytes], name: str) -> zipfile.ZipFile:
     zip_bytes = stream.seek(0, 2)
     try:
         # `zipfile` loads the whole directory, so its size is checked from the record at the end of the file.
-        if (end := zipfile._EndRecData(stream)) and end[zipfile._ECD_SIZE] > limits.ZIP_DIRECTORY_BYTES:  # type: ignore[attr-defined]
+        _, _, _, _, count, directory_bytes, *_ = zipfile._EndRecData(stream) or [0] * 6  # type: ignore[attr-defined]
+        if count > limits.ZIP_ENTRIES or directory_bytes > limits.ZIP_DIRECTORY_BYTES:
             raise Refusal(f"{name} has too many entries; the limit is {limits.ZIP_ENTRIES:,}. Split it up.")
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:

@@ -150,7 +150,7 @@ def test_a_recipe_alone_is_a_kit_and_its_references_are_not_counted(lab):
     ],
 )
 def test_a_faulty_recipe_is_listed_and_not_used(lab, parts, cause):
-    files = {"recipe.json": json.dumps({"parts": parts}).encode(), "nut.png": SMALL, "images/a.png": PNG}
+    files = {"recipe.json": json.dumps({"parts": parts}).encode(), "references/nut.png": SMALL}
     dataset = lab.imported(files, kind="kit")
     assert (dataset["recipe"], dataset["job"]["state"]) == (None, "succeeded")
     assert cause in messages(dataset)

@@ -115,7 +115,7 @@ def current_version(dataset: Dataset) -> Version:
     if dataset.binned_at:
         raise Refusal("The dataset is in the bin. Restore it first.")
     if dataset.version is None:
-        raise Refusal("The dataset has no images: its import has not finished, or failed. Wait for it, or add images.")
+        raise Refusal("The dataset has no images: its import has not finished, or met problems. See its page.")
     return dataset.version
 
 

@@ -57,7 +57,7 @@ def import_upload(attempt: Attempt) -> None:
     gaps.report(kind, new, has_recipe=bool(recipe or (dataset.version and dataset.version.recipe)), problems=problems)
     described = list(_described([*images, *(each for each in earlier if _is_mentioned(each))], pages))
 
-    if not (described or recipe or dataset.version):
+    if not (new or dataset.version):
         with leases.holding(job):
             finish_import(source, problems.found)
             first = min(problems.found, key=lambda problem: problem.severity)
