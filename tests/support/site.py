@@ -56,11 +56,9 @@ class Site:
             )
         return self
 
-    def run(self, *arguments):
+    def run(self, *arguments, host="command"):
         command = [self.executable, *arguments]
-        return subprocess.run(
-            command, env=self._environment("command"), cwd=self.folder, capture_output=True, text=True
-        )
+        return subprocess.run(command, env=self._environment(host), cwd=self.folder, capture_output=True, text=True)
 
     def admin(self):
         """A client with an admin's token, once the site is healthy."""
@@ -71,9 +69,11 @@ class Site:
         return client
 
     def session(self):
-        """The admin's session cookie."""
+        """The admin's session cookie, signed with the web host's key."""
         sign_in = "from django.test import Client; c = Client(); c.force_login(User.objects.get(username='admin'))"
-        return self.run("manage", "shell", "-v0", "-c", f"{sign_in}; print(c.session.session_key)").stdout.strip()
+        return self.run(
+            "manage", "shell", "-v0", "-c", f"{sign_in}; print(c.session.session_key)", host="web"
+        ).stdout.strip()
 
     def kill(self, name):
         process = self.processes.pop(name)
