@@ -23,16 +23,18 @@ class Change:
 
     def __init__(self, last: Version, version: Version) -> None:
         self.last, self.version = last, version
-        self.count = 0
         self._classes, self._statuses = Counter(last.classes), Counter(last.statuses)
         self._added: list[Entry] = []
         self._ended: list[int] = []
+
+    @property
+    def count(self) -> int:
+        return len(self._added)
 
     def add(self, entry: Entry) -> None:
         entry.dataset_id, entry.added_in = self.version.dataset_id, self.version.number
         self._tally(entry, 1)
         self._added.append(entry)
-        self.count += 1
 
     def replace(self, entry: Entry, **fields: Any) -> None:
         """Earlier versions keep the entry as it was."""
