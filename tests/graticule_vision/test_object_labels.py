@@ -114,6 +114,13 @@ def test_a_coco_file_named_after_a_subset_describes_that_subset():
     assert [bool(image.objects) for image in images] == [False, True]
 
 
+@pytest.mark.parametrize(("folder", "count"), [("segmentation/masks", 2), ("VOC/SegmentationObject", 1)])
+def test_255_is_a_border_only_in_pascal_vocs_own_folders(folder, count):
+    mask = MASK * 7
+    mask[60:70, 60:70] = 255
+    assert len(objects({f"{folder}/a.png": encoded(mask)})[0]) == count
+
+
 def test_an_instruments_notes_are_not_labels():
     found, problems = objects({"images/a.txt": "[SemImageFile]\nMag=5", "images/a.xml": VOC})
     assert (len(found), "not YOLO labels" in problems) == (1, True)

@@ -11,7 +11,8 @@ from graticule_domain.uploads import is_image, tidy_path
 from graticule_vision.formats.tables import SUBSET_NAMES
 from graticule_vision.layouts.contents import ImageFile
 
-MASK_FOLDERS = frozenset({"masks", "mask", "segmentationobject", "segmentationclass", "labels", "label", "annotations"})
+VOC_MASK_FOLDERS = frozenset({"segmentationobject", "segmentationclass"})
+MASK_FOLDERS = VOC_MASK_FOLDERS | {"masks", "mask", "labels", "label", "annotations"}
 MASK_ENDING = re.compile(r"[_-]mask$")
 MASTER_FOLDERS = frozenset({"masters", "master"})
 IMAGE_FOLDERS = frozenset({"images", "image", "imgs", "img", "scans", "scan", "jpegimages"})

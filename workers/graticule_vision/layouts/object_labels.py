@@ -14,7 +14,7 @@ from graticule_vision.formats.drawings import Drawing
 from graticule_vision.formats.text import decoded
 from graticule_vision.images.decoding import read_mask
 from graticule_vision.layouts.contents import ImageFile, LabelFile, NotLabels, Problems
-from graticule_vision.layouts.file_names import FileIndex, NoSuchImage
+from graticule_vision.layouts.file_names import VOC_MASK_FOLDERS, FileIndex, NoSuchImage, in_folder
 from graticule_vision.layouts.placing import place
 
 # Where an image is labelled twice, the format that can say more comes first.
@@ -97,7 +97,7 @@ def _drawings(file: LabelFile, classes: Mapping[int, str], keypoints: bool) -> I
     suffix, content = suffix_of(file.path), file.read()
     if is_image(file.path):
         yield (
-            masks.read(read_mask(content), list(classes.values()), "/segmentation" in f"/{file.path}".casefold()),
+            masks.read(read_mask(content), list(classes.values()), in_folder(file.path, VOC_MASK_FOLDERS)),
             True,
         )
     elif suffix == ".txt":
