@@ -1,6 +1,7 @@
 """Decodes an upload's images and stores them, batch by batch. Their rows stay unseen until the import is published."""
 
 import itertools
+import math
 import os
 import tempfile
 import uuid
@@ -28,7 +29,7 @@ from graticule_worker.attempts import Attempt
 from graticule_worker.fork_server import fork_server
 from graticule_worker.unpacking import Member, in_groups
 
-_FILES_A_BATCH = 256
+_FEWEST_A_BATCH, _MOST_A_BATCH = 64, 256
 
 
 @dataclass(slots=True)
@@ -66,7 +67,8 @@ class ImageIntake:
         self._crop_bars = Kind(source.dataset.kind).crops_data_bars
 
     def take(self, members: Sequence[Member]) -> list[Taken]:
-        batches = list(in_groups(members, _FILES_A_BATCH))
+        share = math.ceil(len(members) / CORES)
+        batches = list(in_groups(members, min(max(share, _FEWEST_A_BATCH), _MOST_A_BATCH)))
         taken: list[Taken] = []
         with _decoders(len(batches)) as decoders:
             # One more batch than there are cores is under way, so that none idles while another's files are written.

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 from django.urls import reverse
+from django.utils import timezone
 
 from graticule.accounts.models import Project, Record, User
 from graticule.files.models import Blob
@@ -121,6 +122,11 @@ class Job(Record):
     @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
+
+    @property
+    def poll_ms(self) -> int:
+        """How soon a page asks again. The longer its user has waited, the less a moment matters."""
+        return min(1000, 100 + int((timezone.now() - self.created_at).total_seconds() * 30))
 
 
 class JobEvent(models.Model):

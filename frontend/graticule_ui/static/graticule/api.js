@@ -33,9 +33,9 @@ export const isJob = (answer) => !!answer && "waiting_for" in answer;
 
 /** The result of an answer that may be a job. `watch` is told of the job while it is open. */
 export async function finished(answer, watch = () => {}) {
-  while (answer.state === "queued" || answer.state === "running") {
+  for (let wait = 50; answer.state === "queued" || answer.state === "running"; wait = Math.min(1.2 * wait, 500)) {
     watch(answer);
-    await pause(500);
+    await pause(wait);
     answer = await call("GET", `jobs/${answer.id}`);
   }
   if (isJob(answer) && !answer.result) throw new Error(answer.error ?? "The job was cancelled.");

@@ -46,7 +46,7 @@ export async function upload(form, name, unordered, report, finish) {
     for (let number; (number = waiting.shift()) !== undefined; ) {
       // Read first, so that a file that has changed or gone is not mistaken for a lost connection.
       const bytes = await whole.slice(number * state.chunk_bytes, (number + 1) * state.chunk_bytes).arrayBuffer();
-      await patiently("PUT", `uploads/${state.id}/chunks/${number}`, bytes);
+      await patiently("PUT", `uploads/${state.id}/chunks/${number}`, new Blob([bytes]));
       report((share = (count - state.missing.length + ++sent) / count));
     }
   }
