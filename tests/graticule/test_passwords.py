@@ -10,6 +10,7 @@ from django.test import Client
 from graticule.accounts import passwords
 from graticule.accounts import services as accounts
 from graticule.accounts.models import Throttle, User
+from graticule.accounts.services import create_token, password_link
 from graticule.accounts.throttle import MOST_GUESSES
 from graticule.files.models import Site
 from tests.support.people import PASSWORD, browser_of, logged, person, sign_in, signed_in_as
@@ -86,6 +87,17 @@ def test_a_mailed_link_has_the_sites_own_address_and_gets_a_throttled_user_in(as
     for _ in range(5):
         ask_for_link("ada")
     assert len(mailoutbox) == passwords.MOST_MAILS
+
+
+@pytest.mark.parametrize(("had_password", "tokens_left"), [(True, 0), (False, 1)])
+def test_a_reset_ends_the_tokens_that_the_old_password_could_have_made(lab, had_password, tokens_left):
+    ada, browser = person("ada"), Client()
+    if not had_password:
+        ada.set_unusable_password()
+        ada.save()
+    create_token(ada, by=ada)
+    browser.post(browser.get(password_link(ada)).url, NEW)
+    assert (signed_in_as(browser), ada.auth_token_set.count()) == ("ada", tokens_left)
 
 
 def test_no_link_is_mailed_to_those_without_a_password_or_by_a_site_that_should_not(ask_for_link, mailoutbox, settings):

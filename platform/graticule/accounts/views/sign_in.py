@@ -33,7 +33,7 @@ class Welcome(auth.PasswordResetConfirmView):
     token_generator = link_tokens
 
     def form_valid(self, form: Any) -> HttpResponse:
-        passwords.save_password(form.save(commit=False))
+        passwords.set_password_by_link(form.save(commit=False))
         return _enter(self.request, form.user)
 
 
