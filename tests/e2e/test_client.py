@@ -50,10 +50,14 @@ def line(site):
         yield line
 
 
-def test_exit_codes_tell_pass_fail_review_and_error_apart(api, graticule, model, sample_folder, tmp_path):
-    # The model is sure of the images that it was trained on.
+@pytest.fixture(scope="module")
+def known(api, model, sample_folder):
+    """An image of each class that the model was trained on, and so is sure of."""
     trained_on, images = api.report(model["id"])["split"]["train"], api.each(f"/datasets/{model['dataset']}/images")
-    known = {each["label"]: sample_folder / each["name"] for each in images if each["name"] in trained_on}
+    return {each["label"]: sample_folder / each["name"] for each in images if each["name"] in trained_on}
+
+
+def test_exit_codes_tell_pass_fail_review_and_error_apart(api, graticule, model, known, tmp_path):
     files = {"L1/pass.png": known["lamellar"].read_bytes(), "L2/review.png": BLANK}
     files |= {"L2/fail.png": known["acicular"].read_bytes(), "L2/error.png": b"This is no image."}
     write_files(tmp_path, files)
@@ -164,3 +168,11 @@ def test_a_watched_file_that_is_refused_or_cut_short_holds_up_its_lot_and_every_
         (result,) = eventually(lambda lot=lot: list(api.results(lot=lot)))
         assert result["awaits_review"]
         assert not result["label"]
+
+
+def test_a_pass_of_an_earlier_watch_does_not_stand_for_another_order(graticule, known, tmp_path):
+    folder = write_files(tmp_path / "scope", {"a.png": known["lamellar"].read_bytes()})
+    command = ["watch", folder, "--model", "production", "--once", "--settle", 0.1, "--ledger", tmp_path / "ledger"]
+    graticule(*command)
+    graticule(*command)
+    graticule(*command, "--lot", "W12", code=1)

@@ -78,6 +78,8 @@ def test_a_writer_that_pauses_is_waited_for(bench):
     assert len(bench.errors) == 1
     assert "stops before its end" in bench.errors[0]
     assert bench.after(2, {"a.png": png}) == {"a.png": png}
+    bench.after(60, {"a.png": field_png(seed=9)[:-100]})
+    assert len(bench.errors) == 2
 
 
 def test_a_refusal_is_kept_and_other_faults_lose_no_file(bench):

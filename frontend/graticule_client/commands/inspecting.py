@@ -96,6 +96,7 @@ def watch(
     A file is sent when it is fully written, and once for each path and content.
     """
     model, order = _order_of(client, **given)
+    judge = key_of(str(model), name_as, folder_as, {name: str(value) for name, value in sorted(order.items())})
     outcomes: set[Outcome] = set()
 
     def submit(name: str, copy: Path, key: str) -> Result:
@@ -116,7 +117,7 @@ def watch(
     def report(name: str, result: Result | str) -> None:
         outcomes.add(outcome := Outcome.ERROR if isinstance(result, str) else outcome_of(result))
         if not Path(name).is_absolute():
-            record.set_outcome(name, outcome)
+            record.set_outcome(name, outcome, judge)
         if isinstance(result, str):
             display.answer({"file": as_text(name), "outcome": "error", "error": result}, f"error   {name}  {result}")
         else:
@@ -130,7 +131,12 @@ def watch(
         if refused := record.count("refused"):
             display.note(f"Refused earlier: {refused:,}. To send those again, add --retry-refused.")
         Watcher(folder, record, Timing(poll, settle, stall), submit, report).run(once)
-        present = {name: each for name, each in record.outcomes().items() if (folder / name).is_file()}
+        earlier = {name: each for name, each in record.outcomes(judge).items() if (folder / name).is_file()}
+    if None in earlier.values():
+        display.note(
+            "Some files were sent with another model or other options. To send them again, give a new --ledger."
+        )
+    present = {name: Outcome.ERROR if each is None else each for name, each in earlier.items()}
     if doubtful := [name for name, each in present.items() if each != Outcome.PASS]:
         display.note(f"Files of the folder that did not pass: {len(doubtful):,}, such as {as_text(min(doubtful))}.")
     if not (outcomes or present):

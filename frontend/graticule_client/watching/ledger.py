@@ -10,7 +10,7 @@ from graticule_client.outcomes import Outcome
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS looked_at (name BLOB PRIMARY KEY, stamp TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS outcomes (name BLOB PRIMARY KEY, outcome INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS outcomes (name BLOB PRIMARY KEY, outcome INTEGER NOT NULL, judge TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS submissions (
     name BLOB NOT NULL,
     sha256 TEXT NOT NULL,
@@ -57,14 +57,14 @@ class Ledger:
                 (os.fsencode(name), sha256, "refused" if is_refused else "sent", refusals + is_refused, detail),
             )
 
-    def outcomes(self) -> dict[str, Outcome]:
-        """The last of each file."""
-        rows = self._database.execute("SELECT name, outcome FROM outcomes")
-        return {os.fsdecode(name): Outcome(outcome) for name, outcome in rows}
+    def outcomes(self, judge: str) -> dict[str, Outcome | None]:
+        """The last of each file, or None if another model or order judged it."""
+        rows = self._database.execute("SELECT name, outcome, judge FROM outcomes")
+        return {os.fsdecode(name): Outcome(outcome) if by == judge else None for name, outcome, by in rows}
 
-    def set_outcome(self, name: str, outcome: Outcome) -> None:
+    def set_outcome(self, name: str, outcome: Outcome, judge: str) -> None:
         with self._database:
-            self._database.execute("REPLACE INTO outcomes VALUES (?, ?)", (os.fsencode(name), outcome))
+            self._database.execute("REPLACE INTO outcomes VALUES (?, ?, ?)", (os.fsencode(name), outcome, judge))
 
     def reopen_refused(self) -> None:
         with self._database:

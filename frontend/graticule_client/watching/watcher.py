@@ -107,14 +107,15 @@ class Watcher:
                 if has_stalled and self._is_lasting(error):
                     self._put_off(name, waiting, f"It cannot be read: {error.strerror}.")
                 return False
+            sha256 = sha256_of(copy)
             if ending is not Ending.CUT:
-                return self._send(name, copy, waiting)
+                return self._send(name, copy, sha256, waiting)
             # Its lot must hear of it, but a decoder might make up the missing rows. No signature is an image by itself.
             os.truncate(copy, SIGNATURE_BYTES)
-            return self._send(name, copy, waiting, _CUT_SHORT)
+            return self._send(name, copy, sha256, waiting, _CUT_SHORT)
 
-    def _send(self, name: str, copy: Path, waiting: _Waiting, why_refused: str = "") -> bool:
-        if (refusals := self.ledger.next_try(name, sha256 := sha256_of(copy))) is None:
+    def _send(self, name: str, copy: Path, sha256: str, waiting: _Waiting, why_refused: str = "") -> bool:
+        if (refusals := self.ledger.next_try(name, sha256)) is None:
             return True
         # A result is reported before it is recorded: after a kill in between, the key fetches the same one again.
         try:
