@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from graticule.files.transfers import ReceivedFile
-from graticule_domain import uploads
+from graticule_domain import uploads, zips
 from graticule_domain.errors import Refusal
 from graticule_vision.formats.text import DOS, encoding_of
 from graticule_vision.images.codecs import Source, check_file_size
@@ -45,7 +45,7 @@ class Member:
         try:
             with self.open() as stream:
                 yield stream
-        except uploads.ZIP_DAMAGE as error:
+        except zips.ZIP_DAMAGE as error:
             raise Refusal("The file is damaged inside the zip. Zip the folder again.") from error
 
 
@@ -55,12 +55,12 @@ def list_members(files: Iterable[ReceivedFile]) -> Iterator[Member]:
         if not uploads.is_zip(file.path):
             yield Member(file.path, file.size_bytes, file.open)
             continue
-        archive = uploads.open_zip(file.open(), file.path)
+        archive = zips.open_zip(file.open(), file.path)
         folder = file.path.rpartition("/")[0]
-        entries = uploads.zip_entries(archive, _name_encoding(archive))
+        entries = zips.zip_entries(archive, _name_encoding(archive))
         for path, entry in sorted(entries, key=lambda pair: pair[1].header_offset):
             yield Member(
-                f"{folder}/{path}" if folder else path, entry.file_size, partial(uploads.open_entry, archive, entry)
+                f"{folder}/{path}" if folder else path, entry.file_size, partial(zips.open_entry, archive, entry)
             )
 
 
@@ -87,7 +87,5 @@ def check_readable(path: str) -> None:
 
 def _name_encoding(archive: zipfile.ZipFile) -> str:
     """macOS writes UTF-8 without saying so, and Windows writes its language's DOS code page."""
-    names = b"\n".join(
-        each.filename.encode("cp437") for each in archive.infolist() if not uploads.states_encoding(each)
-    )
+    names = b"\n".join(each.filename.encode("cp437") for each in archive.infolist() if not zips.states_encoding(each))
     return encoding_of(names, DOS)

@@ -12,7 +12,7 @@ from graticule.files.models import Transfer
 from graticule.files.transfers import received_files
 from graticule.jobs import services as jobs
 from graticule.jobs.models import Job, Queue, Task
-from graticule_domain import uploads
+from graticule_domain import uploads, zips
 from graticule_domain.errors import Refusal
 from graticule_domain.kinds import Kind
 from graticule_domain.labels import LabelFrame
@@ -61,10 +61,10 @@ def filled_files(transfer: Transfer) -> Iterator[tuple[str, Callable[[], bytes]]
     """Each path, with a way to read the file's start. Also checks every zip against the limits."""
     for file in received_files(transfer):
         if uploads.is_zip(file.path):
-            archive = uploads.open_zip(file.open(), file.path)
-            for path, entry in uploads.zip_entries(archive):
+            archive = zips.open_zip(file.open(), file.path)
+            for path, entry in zips.zip_entries(archive):
                 if entry.file_size:
-                    yield path, partial(_start, partial(uploads.open_entry, archive, entry))
+                    yield path, partial(_start, partial(zips.open_entry, archive, entry))
         elif file.size_bytes:
             yield file.path, partial(_start, file.open)
 
@@ -73,6 +73,6 @@ def _start(open_file: Callable[[], IO[bytes]]) -> bytes:
     try:
         with open_file() as stream:
             return stream.read(1 << 16)
-    except (Refusal, *uploads.ZIP_DAMAGE):
+    except (Refusal, *zips.ZIP_DAMAGE):
         # The import will list it.
         return b""

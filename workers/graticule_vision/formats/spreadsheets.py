@@ -12,7 +12,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from graticule_domain import limits
 from graticule_domain.errors import Refusal
 from graticule_domain.spreadsheets import FORMULA
-from graticule_domain.uploads import ZIP_DAMAGE, open_entry, open_zip, suffix_of
+from graticule_domain.uploads import suffix_of
+from graticule_domain.zips import ZIP_DAMAGE, open_entry, open_zip
 from graticule_vision.formats.text import decoded
 
 _HEADER_WITHIN_ROWS = 50

@@ -10,7 +10,7 @@ from typing import IO, Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from graticule_domain import limits, uploads
+from graticule_domain import limits, zips
 from graticule_domain.errors import Refusal, first_error
 from graticule_domain.model_archives import ARCHIVE_FORMAT, CONTENTS_FILE, Contents
 from graticule_vision.context import Context
@@ -29,8 +29,8 @@ class Newer(Exception):
 def unpack(stream: IO[bytes], name: str, folder: Path, context: Context) -> Contents:
     if not zipfile.is_zipfile(stream):
         raise Damaged("It is not a complete zip file.")
-    archive = uploads.open_zip(stream, name)
-    listed = uploads.zip_entries(archive)
+    archive = zips.open_zip(stream, name)
+    listed = zips.zip_entries(archive)
     if (total_bytes := sum(entry.file_size for _, entry in listed)) > limits.MODEL_BYTES:
         raise Refusal(f"{name} holds over {limits.MODEL_BYTES / limits.GB:g} GB, which no model does. Check the file.")
     if CONTENTS_FILE not in (entries := dict(listed)):
@@ -87,9 +87,9 @@ def _pieces(archive: zipfile.ZipFile, path: str, entry: zipfile.ZipInfo) -> Iter
     if path.endswith(".json") and entry.file_size > _LARGEST_JSON_BYTES:
         raise Damaged(f"{path} is over {_LARGEST_JSON_BYTES >> 20} MB.")
     try:
-        with uploads.open_entry(archive, entry) as source:
+        with zips.open_entry(archive, entry) as source:
             while piece := source.read(1 << 20):
                 yield piece
     # A damaged directory can point before the start of the file.
-    except (*uploads.ZIP_DAMAGE, OSError, Refusal) as error:
+    except (*zips.ZIP_DAMAGE, OSError, Refusal) as error:
         raise Damaged(f"{path} cannot be read from the zip.") from error
