@@ -100,6 +100,23 @@ def test_changing_a_crop_makes_a_version_and_leaves_the_old_one_as_it_was(lab):
     assert crops(version=3) == [chosen, chosen, whole]
 
 
+def test_an_export_keeps_the_crops_of_an_image_and_of_a_size(lab):
+    dataset = lab.imported({"a/1.png": PNG, "b/2.png": field_png(seed=2)})
+    path, own, of_size = f"/images/{dataset['images']['a/1.png']['id']}/crop", [0, 5, 300, 99], [10, 0, 320, 200]
+    lab.put(path, crop=of_size, same_size=True)
+    lab.put(path, crop=own)
+    again = lab.imported({"export.zip": lab.exported(dataset, "csv")})
+    lab.imported({"b/later.png": field_png(seed=3)}, to=again)
+    assert [each["crop"] for each in lab.images(again)] == [own, of_size, of_size]
+
+
+def test_a_crop_in_a_table_is_used_only_if_it_is_sound(lab):
+    table = b'file,label,Crop px\n1.png,a,"0, 0, 99, 99"\n2.png,a,0 0 999 99\n3.png,b,top'
+    dataset = lab.imported({f"{n}.png": field_png(seed=n) for n in (1, 2, 3)} | {"labels.csv": table})
+    assert [each["crop"] for each in lab.images(dataset)] == [[0, 0, 99, 99], *[[0, 0, 320, 240]] * 2]
+    assert sum("crop" in each["message"] for each in dataset["problems"]) == 2
+
+
 @pytest.mark.parametrize("path", ["/datasets/{}", "/api/v1/datasets/{}/images"])
 def test_a_gallery_costs_the_same_queries_at_any_size(lab, path):
     counts = []

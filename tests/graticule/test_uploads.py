@@ -183,7 +183,7 @@ def test_an_export_imports_as_the_same_dataset(lab, format):
     dataset = lab.imported(files, kind="segmentation")
     lab.change(dataset, [dataset["images"]["x/images/a.png"]], status="draft")
     archive = lab.exported(dataset, format)
-    assert ",'=S1,0.5,test,draft,'@home" in zipfile.ZipFile(io.BytesIO(archive)).read("labels.csv").decode()
+    assert ",'=S1,0.5,test,draft,,,'@home" in zipfile.ZipFile(io.BytesIO(archive)).read("labels.csv").decode()
 
     def facts(dataset):
         keys = ("status", "specimen", "um_per_px", "split", "metadata")

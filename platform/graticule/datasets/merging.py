@@ -1,7 +1,7 @@
 """Publishes what a worker made of an upload as the dataset's next version."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -14,8 +14,9 @@ from graticule.datasets.recipes import recipe_faults
 from graticule.datasets.versions import Change, changing
 from graticule.files.transfers import release
 from graticule.jobs.models import Job
+from graticule_domain.errors import Refusal
 from graticule_domain.facts import Facts
-from graticule_domain.geometry import Box, size_key
+from graticule_domain.geometry import Box, check_crop, size_key
 from graticule_domain.labels import LabelledObject, LabelStatus
 from graticule_domain.names import counted
 from graticule_domain.recipes import Recipe
@@ -53,13 +54,20 @@ def publish_import(
     """Returns what the user should know about images that the dataset already had."""
     with changing(source.dataset_id, source.job.created_by_id) as change:
         Dataset.objects.filter(pk=source.dataset_id).update(numbered_classes=list(numbered_classes.items()))
-        known = [each for each in described if each.page.crop is None]
-        problems = _update(change, known) if known else []
+        problems: list[Problem] = []
+        described = [_with_sound_crops(each, problems) for each in described]
+        change.version.crops = change.last.crops | {
+            size_key(each.page.width, each.page.height): list(box)
+            for each in described
+            if (box := each.facts.size_crop)
+        }
+        if known := [each for each in described if each.page.crop is None]:
+            problems += _update(change, known)
         updated = change.count
         last = Entry.objects.filter(dataset=source.dataset_id).aggregate(last=Max("position"))["last"] or 0
         for position, each in enumerate((each for each in described if each.page.crop), last + 1):
             page = each.page
-            crop = change.last.crops.get(size_key(page.width, page.height), page.crop)
+            crop = change.version.crops.get(size_key(page.width, page.height), page.crop)
             entry = Entry(dataset_id=source.dataset_id, image_id=page.image_id, position=position, crop=crop)
             if page.scale:
                 _assign(entry, scale_fields(entry, "file", page.scale))
@@ -93,6 +101,19 @@ def _release_transfer(source: Import) -> None:
     release(transfer_id)
 
 
+def _with_sound_crops(described: Described, problems: list[Problem]) -> Described:
+    page, facts = described.page, described.facts
+    try:
+        for box in filter(None, (facts.crop, facts.size_crop)):
+            check_crop(box, page.width, page.height)
+    except Refusal as refusal:
+        problems.append(
+            Problem(file=described.name, severity="warning", message=f"Its crop was left out. {refusal.message}")
+        )
+        return replace(described, facts=replace(facts, crop=None, size_crop=None))
+    return described
+
+
 def _update(change: Change, known: Sequence[Described]) -> list[Problem]:
     entries = {entry.image_id: entry for entry in change.last.entries_with_bin()}
     notes: dict[str, list[str]] = {}
@@ -123,6 +144,8 @@ def _fact_fields(entry: Entry, described: Described) -> dict[str, Any]:
     facts = described.facts
     stated = {"specimen": facts.specimen, "subset": facts.subset, "master_id": described.master_id}
     fields = {name: value for name, value in stated.items() if value} | {"metadata": entry.metadata | facts.metadata}
+    if crop := facts.crop or facts.size_crop:
+        fields["crop"] = list(crop)
     if facts.um_per_px:
         fields |= scale_fields(
             entry, "table", Scale(source="table", um_per_px=facts.um_per_px, origin="the upload's table")

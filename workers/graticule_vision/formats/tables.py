@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from graticule_domain import limits
 from graticule_domain.facts import Facts
+from graticule_domain.geometry import Box
 from graticule_domain.labels import LabelStatus
 from graticule_domain.splits import Subset
 from graticule_domain.spreadsheets import csv_text
@@ -29,6 +30,8 @@ _HEADERS = {
     "um_per_px": ("umperpx", "μmperpx", "umperpixel", "μmperpixel", "umpx", "μmpx"),
     "split": ("split",),
     "label_status": ("labelstatus",),
+    "crop_px": ("croppx",),
+    "size_crop_px": ("sizecroppx",),
 }
 _UNCONFIRMED = {status.value: status for status in (LabelStatus.DRAFT, LabelStatus.MODEL_LABELLED)}
 _NO_LABEL = ("n/a", "#n/a", "nan", "null", "?", "-", "–")
@@ -70,7 +73,9 @@ def write(images: Iterable[tuple[str, Facts]]) -> str:
     described = list(images)
     extra = list(dict.fromkeys(title for _, facts in described for title in facts.metadata))
     rows = (
-        [path, each.label, each.specimen, each.um_per_px, each.subset, each.status, *map(each.metadata.get, extra)]
+        [path, each.label, each.specimen, each.um_per_px, each.subset, each.status]
+        + [box and " ".join(map(str, box)) for box in (each.crop, each.size_crop)]
+        + list(map(each.metadata.get, extra))
         for path, each in described
     )
     return csv_text([*_HEADERS, *extra], rows)
@@ -101,11 +106,20 @@ def _row(line: int, cells: list[str], header: list[str], columns: dict[str, int]
         warnings.append(f"The scale '{scale}' is not a positive number, so it was left out. Write it like 0.25.")
     if (subset := SUBSET_NAMES.get(split.casefold())) is None and split:
         warnings.append(f"The split '{split}' was left out. Write train, val or test.")
+    crops = [_box(value[column], warnings) for column in ("crop_px", "size_crop_px")]
     others = enumerate(zip(header, cells, strict=False))
     metadata = {title: cell for place, (title, cell) in others if title and cell and place not in columns.values()}
     label = "" if value["label"].casefold() in _NO_LABEL else value["label"]
     status = _UNCONFIRMED.get(value["label_status"].casefold())
-    return Row(line, value["file"], Facts(label, specimen, um_per_px, subset, metadata, status), warnings)
+    return Row(line, value["file"], Facts(label, specimen, um_per_px, subset, metadata, status, *crops), warnings)
+
+
+def _box(text: str, warnings: list[str]) -> Box | None:
+    if re.fullmatch(r"([0-9]{1,9}[ ,;]+){3}[0-9]{1,9}", text):
+        return Box(*map(int, re.findall("[0-9]+", text)))
+    if text and text.casefold() not in _NO_VALUE:
+        warnings.append(f"The crop '{text}' was left out. Write left, top, right and bottom, like 0 0 640 480.")
+    return None
 
 
 def _positive_number(text: str) -> float | None:

@@ -12,6 +12,7 @@ from graticule.datasets.versions import pinned_by
 from graticule.files.services import Content, keep, local_path
 from graticule.jobs import leases
 from graticule_domain.facts import Facts
+from graticule_domain.geometry import Box, size_key
 from graticule_domain.kinds import Kind
 from graticule_domain.labels import ExportFormat, LabelStatus
 from graticule_domain.recipes import Recipe
@@ -71,7 +72,7 @@ class _Packer:
             path = self._add(image, f"{folder}/{stem}")
             if entry.master:
                 self._add(entry.master, f"masters/{stem}")
-            self._rows.append((path, _facts(entry)))
+            self._rows.append((path, _facts(entry, self._version)))
             if entry.annotation_id:
                 yield Drawn(path, image.width, image.height, self._archive.getinfo(path).file_size, entry.shapes)
                 entry.annotation = None
@@ -98,7 +99,10 @@ class _Packer:
             return path
 
 
-def _facts(entry: Entry) -> Facts:
+def _facts(entry: Entry, version: Version) -> Facts:
     status = LabelStatus(entry.status) if entry.status in (LabelStatus.DRAFT, LabelStatus.MODEL_LABELLED) else None
     subset = Subset(entry.subset) if entry.subset else None
-    return Facts(entry.label, entry.specimen, entry.um_per_px, subset, entry.metadata, status)
+    size_crop = version.crops.get(size_key(entry.image.width, entry.image.height))
+    own_crop = None if entry.crop == (size_crop or entry.image.detected_crop) else entry.crop
+    crops = (Box(*each) if each else None for each in (own_crop, size_crop))
+    return Facts(entry.label, entry.specimen, entry.um_per_px, subset, entry.metadata, status, *crops)
