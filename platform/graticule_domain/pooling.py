@@ -1,8 +1,9 @@
 """Joins the fields of one specimen into one result, with intervals from how much the fields differ."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -62,9 +63,13 @@ def same_fields(answers: Sequence[Segmentation], digests: Sequence[str]) -> list
     by_digest: dict[str, int] = {}
     by_landmark: dict[object, set[int]] = defaultdict(set)
     for row, (answer, digest) in enumerate(zip(answers, digests, strict=True)):
-        marks = _landmarks(answer)
-        votes = Counter(group for mark in marks for group in by_landmark[mark]).most_common(1)
-        alike = votes[0][0] if votes and votes[0][1] >= max(_FEWEST_LANDMARKS, len(marks) / 2) else len(groups)
+        marks, *turned = _landmarks(answer)
+        votes = Counter[int]()
+        for view in (marks, *turned):
+            votes |= Counter(group for mark in view for group in by_landmark.get(mark, ()))
+        alike = max(votes, key=votes.__getitem__, default=-1)
+        if votes[alike] < max(_FEWEST_LANDMARKS, len(marks) / 2):
+            alike = len(groups)
         if (group := by_digest.setdefault(digest, alike)) == len(groups):
             groups.append([])
         groups[group].append(row)
@@ -73,13 +78,14 @@ def same_fields(answers: Sequence[Segmentation], digests: Sequence[str]) -> list
     return groups
 
 
-def _landmarks(answer: Segmentation) -> set[tuple[object, ...]]:
-    """A field that is etched and photographed again is another field."""
+def _landmarks(answer: Segmentation) -> Iterator[set[tuple[object, ...]]]:
+    """As the field lies, and then turned and mirrored. One that is etched and photographed again is another field."""
     largest = sorted(answer.objects, key=lambda each: -each.measurements.area_px2)[:_LANDMARKS]
-    return {
-        (answer.field, answer.pearlite_px2 is None, *(edge // _LANDMARK_CELL_PX for edge in each.box))
-        for each in largest
-    }
+    boxes = (np.array([each.box for each in largest]).reshape(-1, 2, 2) - answer.field[:2]).astype(int)
+    size = np.array([answer.field.width, answer.field.height])
+    for axes, *mirrored in itertools.product(([0, 1], [1, 0]), (False, True), (False, True)):
+        cells = np.where(mirrored, size - boxes[:, ::-1], boxes)[..., axes] // _LANDMARK_CELL_PX
+        yield {(*size[axes].tolist(), answer.pearlite_px2 is None, *each) for each in cells.reshape(-1, 4).tolist()}
 
 
 def _intervals(fields: Sequence[Tally], rules: Rules, summary: Summary) -> dict[str, tuple[float, float]]:

@@ -150,3 +150,10 @@ def test_outlined_pearlite_is_matrix_and_a_name_with_graphite_in_it_is_graphite(
     assert (summary.count, summary.nodularity_by_area) == (1, 1)
     assert summary.pearlite_fraction == pytest.approx(2 * summary.graphite_fraction, rel=0.01)
     assert summary.graphite_fraction + summary.pearlite_fraction + summary.ferrite_fraction == pytest.approx(1)
+
+
+def test_a_turned_or_mirrored_copy_is_the_same_field_and_another_spot_is_not():
+    field, other = (drawn(scattered(seed), 320, 240) for seed in (1, 2))
+    copies = [np.rot90(each, turns) for each in (field, field.T) for turns in range(4)]
+    answers = [*map(thresholded, [*copies, other]), answer_of([], 320, 240)]
+    assert pooling.same_fields(answers, list("abcdefghij")) == [list(range(8)), [8], [9]]
