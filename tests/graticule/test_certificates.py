@@ -196,7 +196,8 @@ def test_classes_are_judged_as_reviewed_and_a_change_before_the_pdf_is_written_i
     for each in results:
         desk.review(each, label="lamellar")
     assert "which classes are allowed" in desk.approve().json()["detail"]
-    desk.specify(allowed_classes=["Lamellar"], limits=[{"quantity": "d50_um", "min": 1}])
+    desk.specify(allowed_classes=["Lamellar", "netwrok"], limits=[{"quantity": "d50_um", "min": 1}])
+    assert "has a class named netwrok." in lab.client.get(f"{desk.path}/specification").text
     assert "no specimen has been measured" in desk.approve().json()["detail"]
     desk.specify(allowed_classes=["Lamellar"])
     assert desk.assess()["verdict"] == "pass"

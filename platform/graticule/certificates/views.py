@@ -16,7 +16,8 @@ from graticule.inspections.models import Inspection
 from graticule.inspections.standards import set_standard, specification_of
 from graticule.inspections.standing import name_keys
 from graticule.paging import newest_first
-from graticule_domain.names import usual_spellings
+from graticule.registry.models import TrainedModel
+from graticule_domain.names import name_key, usual_spellings
 
 _MOST_LISTED = 20
 _LATEST_RESULTS = 1000
@@ -25,14 +26,17 @@ _LATEST_RESULTS = 1000
 @require_http_methods(["GET", "POST"])
 def specification(request: HttpRequest, pk: UUID) -> HttpResponse:
     project = find(request, Project.objects.all(), pk, Role.EDITOR if request.method == "POST" else Role.VIEWER)
-    form = SpecificationForm(specification_of(pk), request.POST or None)
+    form = SpecificationForm(current := specification_of(pk), request.POST or None)
     if form.is_valid():
         with refusals_on(form):
             set_standard(pk, form.specification(), user_of(request))
             messages.success(request, "The specification is saved.")
             return redirect("specification", pk)
     context = {"project": project, "can": abilities(request, pk), "form": form}
-    return render(request, "certificates/specification.html", context)
+    listed = TrainedModel.objects.filter(project=project).values_list("manifest__classes", flat=True)
+    known = {name_key(name) for classes in listed for name in classes}
+    unknown = [name for name in current.allowed_classes if known and name_key(name) not in known]
+    return render(request, "certificates/specification.html", context | {"unknown_classes": unknown})
 
 
 @require_GET
