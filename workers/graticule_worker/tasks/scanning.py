@@ -1,8 +1,10 @@
 """Answers a scan that is small enough for one job, and publishes the answer of any."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,10 +49,12 @@ def _picture(inspection: Inspection, role: str) -> Picture:
 
 
 def inspect(attempt: Attempt, inspection: Inspection, inspector: ScanInspector, context: Context) -> None:
-    scan, master = (_picture(inspection, role) for role in ROLES)
-    um_per_px, tiles = scan.um_per_px(inspection.um_per_px), list[Tiles]()
-    sample = replace(_sample(scan), um_per_px=um_per_px, master=_sample(master))
-    answer, eighths = inspector.inspect(sample, context, lambda aligned: tiles.append(part_tiles(aligned)))
+    with ThreadPoolExecutor(len(ROLES)) as pool:
+        scan, master = pool.map(partial(_picture, inspection), ROLES)
+        um_per_px, drawing = scan.um_per_px(inspection.um_per_px), list[Future[Tiles]]()
+        sample = replace(_sample(scan), um_per_px=um_per_px, master=_sample(master))
+        answer, eighths = inspector.inspect(sample, context, lambda part: drawing.append(pool.submit(part_tiles, part)))
+    tiles = [each.result() for each in drawing]
     publish(attempt, inspection, answer, sample.crop, um_per_px, scan.pixels, eighths, tiles)
 
 
