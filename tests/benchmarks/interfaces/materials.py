@@ -18,6 +18,15 @@ from tests.support.pictures import encoded
 
 _FIRST_SEED = 70_000
 _PARTS, _DEFECTS, _PAIR_SIZE = [0, 1], 6, (400, 320)
+# A time budget would hide what the site adds, so methods that iterate take few steps. `auto` has only the budget.
+PARAMS = {
+    "auto": {"minutes": 0.1},
+    "mask-rcnn": {"steps": 20},
+    "os2d-plus": {"steps": 5},
+    "os2d": {"steps": 5},
+    "dense-diff": {"steps": 40},
+    "patch-cnn": {"steps": 10},
+}
 
 
 @dataclass(frozen=True)

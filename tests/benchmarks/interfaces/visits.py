@@ -17,7 +17,7 @@ from graticule_vision.methods import METHODS
 from tests.benchmarks import importing
 from tests.benchmarks.bare import bare_model
 from tests.benchmarks.interfaces.drivers import interfaces_of
-from tests.benchmarks.interfaces.materials import dataset_of, image_of
+from tests.benchmarks.interfaces.materials import PARAMS, dataset_of, image_of
 from tests.benchmarks.interfaces.table import BASELINE, Table
 from tests.benchmarks.micrographs import deployments
 from tests.benchmarks.timing import PeakMemory, timed
@@ -25,15 +25,6 @@ from tests.support.pictures import write_files
 
 SIZES, REPEATS, TRAININGS = (1, 10), 3, 2
 IMPORTED, RESULTS = 200, 20
-# A time budget would hide what the site adds, so methods that iterate take few steps. `auto` has only the budget.
-PARAMS = {
-    "auto": {"minutes": 0.1},
-    "mask-rcnn": {"steps": 20},
-    "os2d-plus": {"steps": 5},
-    "os2d": {"steps": 5},
-    "dense-diff": {"steps": 40},
-    "patch-cnn": {"steps": 10},
-}
 HEADLINES = {Kind.CLASSIFICATION: "accuracy", Kind.SEGMENTATION: "ap50", Kind.KIT: "map50", Kind.CYLINDER: "f_score"}
 _numbers = itertools.count()
 
@@ -94,6 +85,9 @@ class Visit:
         through = None if method.is_default and times == 1 else ["REST"]
         row = self.table.row(f"Train `{method.name}`", times)
         bare = None if self.site.is_cluster else train
+        if bare and times == 1:
+            # Its first run imports the method.
+            bare()
         self.compare(row, "train", uncached, bare, ("ingest", "infer", "bulk"), TRAININGS, through)
         model = next(self.api.each("/models", project=self.project))["id"]
         headline = HEADLINES[method.kind]
