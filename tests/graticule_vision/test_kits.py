@@ -26,6 +26,7 @@ from graticule_vision.one_shot.frames import frame_of, then
 from graticule_vision.one_shot.losses import Target
 from graticule_vision.one_shot.network import Network, affines
 from graticule_vision.one_shot.patches import PatchReader
+from graticule_vision.one_shot.strangers import _is_surroundings
 from graticule_vision.one_shot.views import View
 from graticule_vision.samples import Example
 from tests.support.kits import kit_of, kit_photo, name_of, photo
@@ -108,6 +109,12 @@ def test_a_doubtful_photo_asks_for_review(model, pixels, cause):
 
 def test_an_unknown_object_of_nearly_a_parts_colour_does_not_stand_in_for_it(model):
     assert "pass" not in [judged(model, photo([0, 1, 6, 2], seed)[0])[0].verdict for seed in (22, 23)]
+
+
+def test_only_what_reaches_a_corner_is_taken_for_the_surroundings():
+    in_corners = [Box(0, 0, 4, 3), Box(25, 0, 32, 24), Box(0, 19, 1, 23)]
+    elsewhere = [Box(0, 10, 2, 13), Box(8, 20, 24, 24), Box(0, 1, 4, 6), Box(1, 1, 3, 3)]
+    assert [each for each in in_corners + elsewhere if _is_surroundings(each, 32, 24)] == in_corners
 
 
 @pytest.mark.long

@@ -27,7 +27,7 @@ def find_strangers(
 ) -> list[Box]:
     """A stranger is unlike most of the photo and unlike the references' backgrounds, whose patches are `known`.
 
-    The bench's surroundings may show at the photo's edge, and are no strangers.
+    The bench's surroundings may show in the photo's corners, and are no strangers.
     """
     tiles_across, taken, free = _cells(photo, parts, shortest_px)
     rows, columns = free.shape
@@ -89,7 +89,10 @@ def _is_plain(photo: np.ndarray, free: np.ndarray) -> bool:
 
 
 def _is_surroundings(box: Box, columns: int, rows: int) -> bool:
-    """It fills a corner, runs along an edge, or hugs it."""
-    at_side, at_end = box.x0 == 0 or box.x1 == columns, box.y0 == 0 or box.y1 == rows
-    along, deep, edge = (box.height, box.width, rows) if at_side else (box.width, box.height, columns)
-    return (at_side and at_end) or ((at_side or at_end) and (along > edge / 3 or deep <= 2))
+    """What lies past a bench's straight edge meets two sides of the photo, so it reaches a corner.
+
+    A thin sliver may stop one cell short.
+    """
+    gap = min(box.x0, columns - box.x1) + min(box.y0, rows - box.y1)
+    depth = box.width if box.x0 == 0 or box.x1 == columns else box.height
+    return gap == 0 or (gap == 1 and depth <= 2)
