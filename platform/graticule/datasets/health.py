@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
-from graticule.datasets.models import Version
+from graticule.datasets.models import Entry, Version
 from graticule_domain.kinds import Kind
 from graticule_domain.labels import LabelStatus
 from graticule_domain.names import name_key
@@ -23,8 +23,6 @@ _LARGEST_BUCKET = 200
 class Seen(NamedTuple):
     id: UUID
     name: str
-    digest: str
-    perceptual_hash: int
     status: str
     classes: dict[str, int]
 
@@ -44,11 +42,7 @@ class Health:
 
 def examine(version: Version) -> Health:
     entries = version.entries()
-    columns = ("image", "image__name", "image__pixel_digest", "image__perceptual_hash", "status", "classes")
-    by_digest = defaultdict(list)
-    for seen in map(Seen._make, entries.order_by("position").values_list(*columns)):
-        by_digest[seen.digest].append(seen)
-    copies = [group for group in by_digest.values() if len(group) > 1]
+    copies, near = _duplicates(entries)
     counts = entries.aggregate(
         no_scale=Count("pk", filter=Q(um_per_px=None)),
         doubtful_scale=Count("pk", filter=~Q(scale_warning="")),
@@ -61,7 +55,7 @@ def examine(version: Version) -> Health:
     return Health(
         exact_duplicates=copies,
         conflicts=[group for group in copies if _disagree(group)],
-        near_duplicates=list(_near(group[0] for group in by_digest.values())),
+        near_duplicates=near,
         scales=_distinct(
             entries.exclude(um_per_px=None).values_list("um_per_px").annotate(Count("pk")).order_by("um_per_px")
         ),
@@ -70,16 +64,28 @@ def examine(version: Version) -> Health:
     )
 
 
+def _duplicates(entries: QuerySet[Entry]) -> list[list[list[Seen]]]:
+    """The exact ones and the near ones. Of all other images, only the hashes are read."""
+    by_digest, by_hash = defaultdict(list), defaultdict(list)
+    hashes = entries.order_by("position").values_list("pk", "image__pixel_digest", "image__perceptual_hash")
+    for pk, digest, perceptual_hash in hashes:
+        if digest not in by_digest:
+            by_hash[perceptual_hash].append(pk)
+        by_digest[digest].append(pk)
+    kinds = [group for group in by_digest.values() if len(group) > 1], list(_near(by_hash))
+    described = Entry.objects.values_list("image", "image__name", "status", "classes")
+    rows = described.in_bulk({pk for groups in kinds for group in groups for pk in group})
+    return [[[Seen(*rows[pk]) for pk in group] for group in groups] for groups in kinds]
+
+
 def _disagree(group: list[Seen]) -> bool:
     labelled = [each.classes for each in group if each.status != LabelStatus.UNLABELLED]
     return any(classes != labelled[0] for classes in labelled)
 
 
-def _near(images: Iterable[Seen]) -> Iterator[list[Seen]]:
+def _near(by_hash: dict[int, list[int]]) -> Iterator[list[int]]:
     """Hashes that differ in a few bits nearly always agree in one of four bands, so only those are compared."""
-    by_hash, buckets = defaultdict(list), defaultdict(list)
-    for image in images:
-        by_hash[image.perceptual_hash].append(image)
+    buckets = defaultdict(list)
     for value, band in itertools.product(by_hash, range(_HASH_BANDS)):
         buckets[band, value >> 16 * band & 0xFFFF].append(value)
     for value in list(by_hash):
