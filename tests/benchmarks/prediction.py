@@ -1,4 +1,7 @@
-"""Classification through REST, beside its model in a bare loop and beside two other servers."""
+"""Classification through REST, beside its model in a bare loop and beside two other servers.
+
+A shared machine's speed drifts, so each rival takes turns with the embedded site, and only their ratio counts.
+"""
 
 import json
 import os
@@ -6,7 +9,9 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from statistics import median
+from dataclasses import dataclass
+from functools import partial
+from statistics import mean, median
 
 import timm
 import torch
@@ -14,12 +19,12 @@ import torch
 from graticule_vision.prefetch import CORES
 from tests.benchmarks.bare import bare_model, distinct_micrographs
 from tests.benchmarks.clients import Target, take
-from tests.benchmarks.micrographs import deployments, table, trained, upload
-from tests.benchmarks.timing import PeakMemory, seconds, timed
-from tests.support.services import ROOT, eventually, free_ports
+from tests.benchmarks.micrographs import new_site, table, trained, upload
+from tests.benchmarks.timing import PeakMemory, timed
+from tests.support.services import ROOT, eventually, free_ports, running_services
 
-CLIENTS, SINGLE, REPEATS = 16, 20, 3
-AT_ONCE = {"vgg16": 128, "dinov2-small": 48}
+CLIENTS, SINGLE = 16, 9
+AT_ONCE = {"vgg16": 64, "dinov2-small": 32}
 # One process with all cores, or one for each core. The better counts, for each figure.
 PEER_SETTINGS = {"LitServe": [(1, 8), (CORES, 1)], "FastAPI": [(1, 1), (CORES, 1)]}
 
@@ -39,65 +44,97 @@ def peer(image, **order):
         process.wait()
 
 
-def served(target, images, count, repeats):
-    """The rates under load, and one client's median seconds."""
-    target.run(take(images, CLIENTS), CLIENTS)
-    return [target.run(take(images, count), CLIENTS)[0] for _ in range(repeats)], target.run(take(images, SINGLE), 1)[1]
+@dataclass(frozen=True)
+class Loop:
+    """Work in this process, measured as a server is."""
+
+    work: object
+
+    def run(self, images, clients):
+        spent, _ = timed(self.work, images)
+        return len(images) / spent, spent
 
 
-def bare_loop(bare, images, count):
-    bare.run(take(images, CLIENTS))
-    rates = [count / timed(bare.run, take(images, count))[0] for _ in range(REPEATS)]
-    return rates, median(timed(bare.run, [each])[0] for each in take(images, SINGLE))
+@dataclass(frozen=True)
+class Duel:
+    rates: list[tuple[float, float]]
+    """Images a second: the rival's, and ours beside it."""
+    alone: tuple[float, float]
+    """One client's median seconds, likewise."""
+
+    @classmethod
+    def of(cls, ours, images, count, rival):
+        rival.run(take(images, CLIENTS // 2), CLIENTS)
+        first, *theirs, last = (each.run(take(images, count), CLIENTS)[0] for each in (ours, rival, rival, ours))
+        singles = [[each.run(take(images, 1), 1)[1] for each in (rival, ours)] for _ in range(SINGLE)]
+        return cls(list(zip(theirs, (first, last), strict=True)), tuple(map(median, zip(*singles, strict=True))))
+
+    @property
+    def leads(self):
+        return sorted(ours / theirs for theirs, ours in self.rates)
 
 
-def peers(bare, images, count):
+def row(backbone, name, duels, megabytes=None):
+    loaded, alone = (
+        min(duels, key=lambda each: mean(each.leads)),
+        min(duels, key=lambda each: each.alone[0] - each.alone[1]),
+    )
+    theirs, ours = map(mean, zip(*loaded.rates, strict=True))
+    return {
+        "Backbone": backbone,
+        "Rival": name,
+        "Its images/s": f"{theirs:.1f}",
+        "Graticule's": f"{ours:.1f}",
+        "Graticule is": f"{mean(loaded.leads):.2f} times that ({loaded.leads[0]:.2f}–{loaded.leads[-1]:.2f})",
+        "Its p50": f"{alone.alone[0] * 1000:.0f} ms",
+        "Graticule's p50": f"{alone.alone[1] * 1000:.0f} ms",
+        "Largest process": f"{megabytes:,} MB" if megabytes else "",
+    }
+
+
+def peer_duels(duel, folder, image):
     for server, settings in PEER_SETTINGS.items():
         for eager in (True, False):
-            found = []
+            duels = []
             for workers, batch in settings:
                 order = {"server": server, "eager": eager, "workers": workers, "batch": batch}
-                with peer(next(images), folder=str(bare.folder), threads=CORES // workers, **order) as target:
-                    found.append(served(target, images, count // 2 if eager else count, 1))
-            yield (
-                f"{server}, {'eager' if eager else 'our model'}",
-                (max(each[0] for each in found), min(each[1] for each in found)),
-            )
+                with peer(image, folder=str(folder), threads=CORES // workers, **order) as target:
+                    duels.append(duel(target))
+            yield f"{server}, {'eager' if eager else 'our model'}", duels
 
 
-@torch.inference_mode()
 def eager_vgg16():
-    features, batch = timm.create_model("vgg16").features.eval(), torch.rand(16, 3, 224, 224)
-    batch = batch.to(memory_format=torch.channels_last)
-    features.to(memory_format=torch.channels_last)
-    return [16 / seconds(features, batch, repeats=3)], seconds(features, batch[:1])
+    features = timm.create_model("vgg16").features.eval().to(memory_format=torch.channels_last)
+    batch = torch.rand(16, 224, 224, 3).permute(0, 3, 1, 2)
+
+    @torch.inference_mode()
+    def work(images):
+        for first in range(0, len(images), len(batch)):
+            features(batch[: len(images) - first])
+
+    return Loop(work)
+
+
+def served_model(site, api, data, backbone, images):
+    model, _ = trained(api, upload(api, data, table(data)[::8]), backbone)
+    target = Target(f"{site.url}/api/v1/models/{model}/predict", {"authorization": api.http.headers["authorization"]})
+    target.run(take(images, CLIENTS), CLIENTS)
+    return model, target
 
 
 def measure(data):
-    images, found, memory = distinct_micrographs(data, 100_000), {}, {}
-    for deployment, site, api in deployments():
-        dataset = upload(api, data, table(data)[::8])
-        for backbone, count in AT_ONCE.items():
-            model, _ = trained(api, dataset, backbone)
-            target = Target(
-                f"{site.url}/api/v1/models/{model}/predict", {"authorization": api.http.headers["authorization"]}
-            )
-            rows = found.setdefault(backbone, {})
-            with PeakMemory(site, idle=("train",)) as peak:
-                rows[f"Graticule, {deployment}"] = served(target, images, count, REPEATS)
-            memory[backbone, f"Graticule, {deployment}"] = f"{peak.megabytes} MB"
-            if "Bare loop" not in rows:
-                with bare_model(api, model) as bare:
-                    rows["Bare loop"] = bare_loop(bare, images, count)
-                    rows |= peers(bare, images, count)
-    found["vgg16"]["Eager VGG16 features, bare"] = eager_vgg16()
-    for backbone, rows in found.items():
-        for name, (rates, alone) in rows.items():
-            yield {
-                "Backbone": backbone,
-                "Server": name,
-                "Images/s": f"{median(rates):.1f}" + (f" ({min(rates):.1f}–{max(rates):.1f})" if rates[1:] else ""),
-                "Graticule, embedded, is": f"{median(rows['Graticule, embedded'][0]) / median(rates):.2f} times that",
-                "One client, p50": f"{alone * 1000:.0f} ms",
-                "Largest process": memory.get((backbone, name), ""),
-            }
+    images = distinct_micrographs(data, 100_000)
+    for backbone, count in AT_ONCE.items():
+        with new_site() as (site, api):
+            model, ours = served_model(site, api, data, backbone, images)
+            duel = partial(Duel.of, ours, images, count)
+            with bare_model(api, model) as bare:
+                with PeakMemory(site, idle=("train",)) as peak:
+                    duels = [duel(Loop(bare.run))]
+                yield row(backbone, "Our model in a bare loop", duels, peak.megabytes)
+                for name, duels in peer_duels(duel, bare.folder, next(images)):
+                    yield row(backbone, name, duels)
+            if backbone == "vgg16":
+                yield row(backbone, "Eager VGG16 features in a bare loop", [duel(eager_vgg16())])
+            with running_services() as services, new_site(services.new_site()) as cluster:
+                yield row(backbone, "A cluster", [duel(served_model(*cluster, data, backbone, images)[1])])

@@ -18,7 +18,7 @@ class Row:
         baseline = median(self.seconds[BASELINE]) if BASELINE in self.seconds else None
         for column, times in self.seconds.items():
             middle = median(times)
-            spread = f" ±{(max(times) - min(times)) / 2 / middle:.0%}"
+            spread = f" ±{(max(times) - min(times)) / 2 / middle:.0%}" if times[1:] else ""
             ratio = f", {middle / baseline:.1f}×" if baseline and column != BASELINE else ""
             yield column, f"{middle:.3g}{spread}{ratio}"
 

@@ -23,7 +23,8 @@ from tests.benchmarks.micrographs import deployments
 from tests.benchmarks.timing import PeakMemory, timed
 from tests.support.pictures import write_files
 
-SIZES, REPEATS, TRAININGS = (1, 10), 3, 2
+SIZES, REPEATS, STARTS = (1, 10), 3, 2
+TRAININGS = {1: 2, 10: 1}
 IMPORTED, RESULTS = 200, 20
 HEADLINES = {Kind.CLASSIFICATION: "accuracy", Kind.SEGMENTATION: "ap50", Kind.KIT: "map50", Kind.CYLINDER: "f_score"}
 _numbers = itertools.count()
@@ -88,7 +89,7 @@ class Visit:
         if bare and times == 1:
             # Its first run imports the method.
             bare()
-        self.compare(row, "train", uncached, bare, ("ingest", "infer", "bulk"), TRAININGS, through)
+        self.compare(row, "train", uncached, bare, ("ingest", "infer", "bulk"), TRAININGS[times], through)
         model = next(self.api.each("/models", project=self.project))["id"]
         headline = HEADLINES[method.kind]
         row.accuracy = f"{headline} {self.api.report(model)['metrics'][headline]:.2f}"
@@ -123,7 +124,7 @@ class Visit:
             for column, command in commands.items():
                 row.seconds[column].append(timed(partial(subprocess.run, check=True, capture_output=True), command)[0])
         row = self.table.row("Start the site", 1)
-        for _ in range(TRAININGS):
+        for _ in range(STARTS):
             row.seconds[BASELINE].append(timed(subprocess.check_call, [sys.executable, "-c", "import timm"])[0])
             names = self.site.stop()
             row.seconds[f"{self.name}, REST"].append(timed(self._start, names)[0])
