@@ -61,7 +61,7 @@ def test_without_a_scale_values_are_in_pixels_and_setting_one_recomputes_them(be
     assert "no scale" in result["reasons"][0]
     assert "label" not in result
 
-    scaled = bench.patch(result, um_per_px=0.5).json()
+    scaled = bench.patch(result, um_per_px="0,5").json()
     assert scaled["objects"][0]["measurements"]["area_um2"] == disc["measurements"]["area_px2"] / 4
     assert (scaled["summary"]["count"], len(scaled["objects"]), scaled["reasons"]) == (4, 5, [])
     assert (scaled["summary"]["nodularity_by_count"], scaled["summary"]["count_per_mm2"]) == (
@@ -69,7 +69,7 @@ def test_without_a_scale_values_are_in_pixels_and_setting_one_recomputes_them(be
         pytest.approx(4 / 0.024),
     )
     assert scaled["updated_at"] > result["updated_at"]
-    assert {bench.patch(result, um_per_px=each).status_code for each in (0, 1e200, 1e-200)} == {400}
+    assert {bench.patch(result, um_per_px=each).status_code for each in (0, 1e200, 1e-200, "1,000")} == {400}
     assert "too few to show its shape" in bench.patch(result, um_per_px=50).json()["reasons"][0]
 
 

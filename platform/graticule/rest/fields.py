@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import pydantic
@@ -54,6 +55,10 @@ class BoxField(serializers.ListField):
 
 class ScaleField(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, str) and "," in data:
+            if re.fullmatch(r"\s*[1-9]\d{0,2},\d{3}\s*", data):
+                raise serializers.ValidationError("Its comma could mark decimals or thousands. Use a decimal point.")
+            data = data.replace(",", ".")
         if not 1e-7 <= (value := super().to_internal_value(data)) <= 1e7:
             raise serializers.ValidationError("It must be a positive number, from 0.0000001 to 10,000,000.")
         return value
