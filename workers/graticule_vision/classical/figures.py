@@ -22,11 +22,6 @@ from graticule_vision.samples import Example
 _MOST_CLASSES = 8
 _SIDE_PX = 256
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#999999")
-_PICTURED = {
-    "hog": "its HOG picture",
-    "shape": "its binarised region",
-    "multifractal": "its level sets of local density",
-}
 
 
 def seen_as(features: FeatureSet, learned: Sequence[Example], folder: Path) -> Figure:
@@ -34,7 +29,7 @@ def seen_as(features: FeatureSet, learned: Sequence[Example], folder: Path) -> F
     fields = [grey_field(each.sample) for _, each in shown]
     pictures = [resize(each, _SIDE_PX, _SIDE_PX) for each in (*fields, *map(features.picture, fields))]
     (folder / "view-features.png").write_bytes(encode_png(contact_sheet(pictures, len(shown))))
-    caption = f"A training image above {_PICTURED[features.name]}, for: {', '.join(name for name, _ in shown)}."
+    caption = f"A training image above {features.PICTURED}, for: {', '.join(name for name, _ in shown)}."
     return Figure(name="view-features.png", caption=caption)
 
 

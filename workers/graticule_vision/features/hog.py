@@ -1,6 +1,6 @@
 """Histograms of oriented gradients."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import BaseModel
@@ -13,6 +13,8 @@ _POOLED_PX, _POOLED_CELL_PX = (256, 128, 64), 8
 
 
 class Hog(BaseModel, frozen=True):
+    PICTURED: ClassVar[str] = "its HOG picture"
+
     name: Literal["hog"] = "hog"
     pooled: bool = True
 

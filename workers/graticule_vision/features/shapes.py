@@ -1,6 +1,6 @@
 """The 24 features of a defect's region (Hu, Li, Liu and Liang, sections 1 and 3.1)."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import cv2
 import numpy as np
@@ -15,6 +15,8 @@ _LEAST_LEVELS = 6
 
 
 class Shapes(BaseModel, frozen=True):
+    PICTURED: ClassVar[str] = "its binarised region"
+
     name: Literal["shape"] = "shape"
     binarisation: Binarisation = "adaptive"
 

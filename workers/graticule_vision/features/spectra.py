@@ -1,6 +1,6 @@
 """Multifractal spectra by the local density function (Murenin and Ampilova 2021, section 2)."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import cv2
 import numpy as np
@@ -15,6 +15,8 @@ _BOX_SIZES = 5
 
 
 class Spectra(BaseModel, frozen=True):
+    PICTURED: ClassVar[str] = "its level sets of local density"
+
     name: Literal["multifractal"] = "multifractal"
     step: float = 0.05
 

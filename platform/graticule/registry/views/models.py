@@ -20,6 +20,7 @@ from graticule.registry.models import Case, TrainedModel
 from graticule.registry.readiness import check_trainable
 from graticule_domain.errors import Refusal
 from graticule_domain.kinds import Kind
+from graticule_domain.model_archives import ONNX_METHODS
 from graticule_domain.reports import ClassificationReport, CylinderReport, Manifest
 from graticule_domain.splits import Subset
 
@@ -67,6 +68,7 @@ def report(request: HttpRequest, pk: UUID) -> HttpResponse:
         "can": abilities(request, model.project_id),
         "report": report,
         "aliases": model.aliases.all(),
+        "has_onnx": model.method in ONNX_METHODS,
         "lessons": model.version and teachable(model).count(),
         "views": [figure for figure in report.figures if figure.name.startswith("view-")],
         "manifest": Manifest.model_validate(model.manifest),
