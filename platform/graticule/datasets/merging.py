@@ -106,10 +106,11 @@ def _with_sound_crops(described: Described, problems: list[Problem]) -> Describe
     try:
         for box in filter(None, (facts.crop, facts.size_crop)):
             check_crop(box, page.width, page.height)
-    except Refusal as refusal:
-        problems.append(
-            Problem(file=described.name, severity="warning", message=f"Its crop was left out. {refusal.message}")
+    except Refusal:
+        message = (
+            f"Its crop was left out. Write the corners of the part to keep, such as 0 0 {page.width} {page.height}."
         )
+        problems.append(Problem(file=described.name, severity="warning", message=message))
         return replace(described, facts=replace(facts, crop=None, size_crop=None))
     return described
 

@@ -118,7 +118,7 @@ def _box(text: str, warnings: list[str]) -> Box | None:
     if re.fullmatch(r"([0-9]{1,9}[ ,;]+){3}[0-9]{1,9}", text):
         return Box(*map(int, re.findall("[0-9]+", text)))
     if text and text.casefold() not in _NO_VALUE:
-        warnings.append(f"The crop '{text}' was left out. Write left, top, right and bottom, like 0 0 640 480.")
+        warnings.append(f"The crop '{text}' was left out. Write the corners of the part to keep, like 0 0 640 480.")
     return None
 
 
