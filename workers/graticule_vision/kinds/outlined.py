@@ -32,7 +32,14 @@ def outlined_figure(
         ]
         if colour != FOUND:
             canvas = cv2.addWeighted(canvas, 0.55, cv2.fillPoly(canvas.copy(), rings, colour), 0.45, 0)
-        cv2.polylines(canvas, rings, True, colour, 1 if colour == FOUND else 2, cv2.LINE_AA)
+        cv2.polylines(
+            canvas,
+            rings,
+            True,
+            colour,
+            (1 if colour == FOUND else 2) + (max(canvas.shape) > _SIDE_PX // 2),
+            cv2.LINE_AA,
+        )
     file.write_bytes(encode_jpeg(canvas))
     return Figure(name=file.name, caption=caption)
 
