@@ -54,6 +54,7 @@ class Model(TypedDict):
     dataset: str | None
     classes: list[str]
     summary: str
+    caution: str | None
     created_at: str
     url: str
 

@@ -12,6 +12,7 @@ from graticule_domain.splits import SplitRequest
 
 MODEL_FORMAT = 1
 _TOLERABLE_ERROR = 0.05
+_TOLERABLE_TYPE_ACCURACY = 0.8
 _TOLERABLE_FALSE_PASSES = 0.01
 _TOLERABLE_RECALL = 0.9
 _TOLERABLE_AP50 = 0.7
@@ -99,8 +100,11 @@ class ClassificationMetrics(BaseModel, frozen=True):
     ms_an_image: float | None = None
 
     @property
-    def unreliable(self) -> bool:
-        return (self.unreviewed_error_rate or 0) > _TOLERABLE_ERROR
+    def caution(self) -> str | None:
+        """What whoever acts on a result must know of a model that tested badly. Each kind has one."""
+        if (rate := self.unreviewed_error_rate or 0) > _TOLERABLE_ERROR:
+            return f"In its test, this model was wrong on {rate:.0%} of the answers that did not ask for review."
+        return None
 
 
 class Figure(BaseModel, frozen=True):
@@ -132,10 +136,11 @@ class SegmentationMetrics(BaseModel, frozen=True):
     review_rate: float | None = None
 
     @property
-    def unreliable(self) -> bool:
-        return (self.ap50 is not None and self.ap50 < _TOLERABLE_AP50) or (
-            self.count_error or 0
-        ) > _TOLERABLE_COUNT_ERROR
+    def caution(self) -> str | None:
+        misses = self.ap50 is not None and self.ap50 < _TOLERABLE_AP50
+        return (
+            "This model did poorly in its test." if misses or (self.count_error or 0) > _TOLERABLE_COUNT_ERROR else None
+        )
 
 
 class BoxScores(BaseModel, frozen=True):
@@ -166,8 +171,10 @@ class KitMetrics(BoxScores, frozen=True):
     seconds_per_photo: float | None = None
 
     @property
-    def unreliable(self) -> bool:
-        return (self.false_pass_rate or 0) > _TOLERABLE_FALSE_PASSES
+    def caution(self) -> str | None:
+        if (rate := self.false_pass_rate or 0) > _TOLERABLE_FALSE_PASSES:
+            return f"In its test, this model passed {rate:.1%} of the kits that were wrong by one part."
+        return None
 
 
 class DefectScore(BaseModel, frozen=True):
@@ -193,10 +200,21 @@ class CylinderMetrics(BaseModel, frozen=True):
     registration_error_px: float | None = None
 
     @property
-    def unreliable(self) -> bool:
-        return (self.false_pass_rate or 0) > _TOLERABLE_FALSE_PASSES or (
-            self.recall is not None and self.recall < _TOLERABLE_RECALL
-        )
+    def caution(self) -> str | None:
+        if (rate := self.false_pass_rate or 0) > _TOLERABLE_FALSE_PASSES:
+            return f"In its test, this model passed {rate:.0%} of the scans that had a defect."
+        if self.recall is not None and self.recall < _TOLERABLE_RECALL:
+            return f"In its test, this model missed {1 - self.recall:.0%} of the defects."
+        return None
+
+    @property
+    def type_caution(self) -> str | None:
+        if self.type_accuracy is not None and self.type_accuracy < _TOLERABLE_TYPE_ACCURACY:
+            return (
+                f"It named the right type for only {self.type_accuracy:.0%} of the defects that it found. A score says "
+                "how surely a spot is a defect, and nothing of its type."
+            )
+        return None
 
 
 class WorkingPoint(BaseModel, frozen=True):

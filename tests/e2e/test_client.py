@@ -176,3 +176,9 @@ def test_a_pass_of_an_earlier_watch_does_not_stand_for_another_order(graticule, 
     graticule(*command)
     graticule(*command)
     graticule(*command, "--lot", "W12", code=1)
+
+
+def test_a_models_caution_is_printed(settings, model, known, monkeypatch):
+    monkeypatch.setattr(Client, "model", lambda *given: model | {"caution": "It tested badly."})
+    ended = CliRunner().invoke(main, ["predict", str(known["lamellar"]), "--model", model["id"]], env=settings)
+    assert "warning: It tested badly." in ended.stderr

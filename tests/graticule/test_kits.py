@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from graticule.registry.models import TrainedModel
 from tests.support.kits import kit_files, photo
 from tests.support.pictures import encoded
 
@@ -39,6 +40,15 @@ def test_the_verdict_follows_the_recipe_or_what_is_expected(line):
     assert b"Reference of part 1" in line.lab.client.get(wrong["url"]).content
     assert line.check([0, 0], expected='{"PART 0": 2}')["verdict"] == "pass"
     assert line.check([0, 1], expected='{"part 0": 1}')["excess"] == {"part 1": 1}
+
+
+def test_a_model_that_tested_badly_says_so_to_programs_and_on_its_results(line):
+    assert line.lab.get(f"/models/{line.model}")["caution"] is None
+    model = TrainedModel.objects.get(pk=line.model)
+    model.report["metrics"]["false_pass_rate"] = 0.25
+    model.save()
+    assert "passed 25.0% of the kits" in (caution := line.lab.get(f"/models/{line.model}")["caution"])
+    assert caution in line.lab.client.get(line.check([0, 1])["url"]).text
 
 
 def test_a_bad_expected_is_refused(line):

@@ -55,7 +55,7 @@ def predict(
     is_batch = as_batch or naming or export or source.is_dir() or source.suffix.lower() == ".zip"
     if is_batch and deadline_ms is not None:
         raise click.UsageError("--deadline-ms is for one image, and this is a batch. Leave it out.")
-    model, order = _order_of(client, **given)
+    model, order = _order_of(client, display, **given)
     if is_batch:
         name = as_text(source.resolve().name)
         batch = client.start_batch(model, source, name=name, naming=naming, progress=display.moved, **order)
@@ -95,7 +95,7 @@ def watch(
 
     A file is sent when it is fully written, and once for each path and content.
     """
-    model, order = _order_of(client, **given)
+    model, order = _order_of(client, display, **given)
     judge = key_of(str(model), name_as, folder_as, {name: str(value) for name, value in sorted(order.items())})
     outcomes: set[Outcome] = set()
 
@@ -131,25 +131,27 @@ def watch(
         if refused := record.count("refused"):
             display.note(f"Refused earlier: {refused:,}. To send those again, add --retry-refused.")
         Watcher(folder, record, Timing(poll, settle, stall), submit, report).run(once)
-        earlier = {name: each for name, each in record.outcomes(judge).items() if (folder / name).is_file()}
-    if None in earlier.values():
+        present = {name: each for name, each in record.outcomes(judge).items() if (folder / name).is_file()}
+    if stale := [name for name, each in present.items() if each is None]:
         display.note(
-            "Some files were sent with another model or other options. To send them again, give a new --ledger."
+            f"Files not inspected, since they were sent with another model or other options: {len(stale):,}. "
+            "To send them again, give a new --ledger."
         )
-    present = {name: Outcome.ERROR if each is None else each for name, each in earlier.items()}
-    if doubtful := [name for name, each in present.items() if each != Outcome.PASS]:
+    if doubtful := [name for name, each in present.items() if each not in (Outcome.PASS, None)]:
         display.note(f"Files of the folder that did not pass: {len(doubtful):,}, such as {as_text(min(doubtful))}.")
     if not (outcomes or present):
         display.note("The folder holds no images, so nothing has passed.")
-    return worst([*outcomes, *present.values()])
+    return worst([*outcomes, *(Outcome.ERROR if each is None else each for each in present.values())])
 
 
 def _order_of(
-    client: Client, model: str, project: str | None, stored_master: str | None, **order: Any
+    client: Client, display: Display, model: str, project: str | None, stored_master: str | None, **order: Any
 ) -> tuple[str | Alias, dict[str, Any]]:
     if stored_master and order["master"]:
         raise click.UsageError("Give only one of --master and --stored-master.")
     found = find_model(client, model, project)
+    if caution := client.model(found)["caution"]:
+        display.note(f"warning: {caution} Do not act on it unattended.")
     return found, order | {"master_id": stored_master and find_master(client, stored_master, found)}
 
 

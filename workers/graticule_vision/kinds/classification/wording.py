@@ -19,7 +19,7 @@ def summary(learned: Sequence[Example], test: Sequence[Example], right: int, cla
 
 
 def reliance_notes(metrics: ClassificationMetrics) -> list[str]:
-    if not metrics.unreliable:
+    if not metrics.caution:
         return []
     return [
         f"Do not act on this model unattended: {metrics.unreviewed_error_rate:.0%} of the test answers that did not "

@@ -20,7 +20,6 @@ from graticule_vision.kinds.splitting import classes_in
 from graticule_vision.samples import Example
 
 strata = classes_in
-_LEAST_TYPE_ACCURACY = 0.8
 
 
 def assess(
@@ -135,11 +134,8 @@ def _notes(tested: Sequence[Tested], metrics: CylinderMetrics) -> list[str]:
     notes = []
     if passed := sum(each.verdict == Verdict.PASS for each in tested if each.truth):
         notes.append(f"It passed {counted(passed, 'test scan')} with a defect. Do not run it unattended.")
-    if metrics.type_accuracy is not None and metrics.type_accuracy < _LEAST_TYPE_ACCURACY:
-        notes.append(
-            f"It named the right type for only {metrics.type_accuracy:.0%} of the defects that it found. A score says "
-            "how surely a spot is a defect, and nothing of its type."
-        )
+    if metrics.type_caution:
+        notes.append(metrics.type_caution)
     if 0 < (megapixels := sum(each.example.sample.crop.area for each in tested) / 1e6) < 100:
         notes.append(
             f"The test scans have {megapixels:.1f} megapixels, so their false alarms in 100 are a rough guess."

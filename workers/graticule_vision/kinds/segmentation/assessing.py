@@ -134,7 +134,7 @@ def _summary(learned: Sequence[Example], test: Sequence[Example], matchings: Seq
 
 def _notes(metrics: SegmentationMetrics, classes: Sequence[ObjectClassScore], tested: bool) -> list[str]:
     notes = []
-    if metrics.unreliable:
+    if metrics.caution:
         notes.append(
             "Do not act on this model's numbers unattended. Check the labels of its mistakes, and add images or "
             "minutes."
