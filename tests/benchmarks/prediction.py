@@ -29,6 +29,20 @@ AT_ONCE = {"vgg16": 64, "dinov2-small": 32}
 PEER_SETTINGS = {"LitServe": [(1, 8), (CORES, 1)], "FastAPI": [(1, 1), (CORES, 1)]}
 
 
+@dataclass(frozen=True)
+class Paused:
+    """A peer runs only during its turn, because an idle LitServe keeps a core busy."""
+
+    target: Target
+    group: int
+
+    def run(self, images, clients):
+        os.killpg(self.group, signal.SIGCONT)
+        found = self.target.run(images, clients)
+        os.killpg(self.group, signal.SIGSTOP)
+        return found
+
+
 @contextmanager
 def peer(image, **order):
     (port,) = free_ports(1)
@@ -38,7 +52,7 @@ def peer(image, **order):
     try:
         target = Target(f"http://127.0.0.1:{port}/predict")
         eventually(lambda: target.run([image], 1), 120)
-        yield target
+        yield Paused(target, process.pid)
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
