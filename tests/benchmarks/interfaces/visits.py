@@ -30,6 +30,10 @@ HEADLINES = {Kind.CLASSIFICATION: "accuracy", Kind.SEGMENTATION: "ap50", Kind.KI
 _numbers = itertools.count()
 
 
+def clocked(work):
+    return lambda *arguments: timed(work, *arguments)[0]
+
+
 class Visit:
     """Times the work on one deployment."""
 
@@ -39,10 +43,10 @@ class Visit:
         self.project, self.datasets = api.create_project("Benchmark"), {}
 
     def compare(self, row, step, arguments, bare=None, idle=(), repeats=REPEATS, through=None):
-        """The baseline and the interfaces take turns. `arguments` gives fresh ones for each run."""
+        """The baseline and the interfaces take turns. `arguments` gives fresh ones; `bare` returns its seconds."""
         for _ in range(repeats):
             if bare:
-                row.seconds[BASELINE].append(timed(bare, *arguments())[0])
+                row.seconds[BASELINE].append(bare(*arguments()))
             for name in through or self.interfaces:
                 if prepare := getattr(self.interfaces[name], step, None):
                     work = prepare(*arguments())
@@ -57,6 +61,7 @@ class Visit:
             importing.write_zip(archive, originals, IMPORTED * times, next(_numbers) * IMPORTED * max(SIZES))
             return self.api.create_project(f"Import {next(_numbers)}"), archive
 
+        @clocked
         def copy_archive(_, target):
             with zipfile.ZipFile(archive) as source, zipfile.ZipFile(target, "w") as copy:
                 for entry in source.infolist():
@@ -77,6 +82,7 @@ class Visit:
             self.site.run("manage", "shell", "-c", "CachedFeature.objects.all().delete()").check_returncode()
             return self.datasets[key], method.name, params
 
+        @clocked
         def train(*_):
             with tempfile.TemporaryDirectory() as folder:
                 order = Order(method, params, SplitRequest(), "dataset", 1, {}, material.kit)
@@ -100,6 +106,7 @@ class Visit:
             for times in SIZES:
                 fresh = partial(self._distinct, model, image_of(method.kind, times))
 
+                @clocked
                 def predict(_, *files):
                     bare.answers([bare.sample(*files)])
 
