@@ -7,11 +7,10 @@ from django.conf import settings
 from django.core.mail import send_mail
 from django.db import connection, transaction
 from django.db.models import Q
-from knox.models import AuthToken
 
 from graticule.accounts import audit
 from graticule.accounts.models import User
-from graticule.accounts.services import password_link, revoke_token
+from graticule.accounts.services import password_link, revoke_tokens_of
 from graticule.accounts.throttle import count_try
 from graticule_domain.errors import Refusal
 
@@ -38,8 +37,7 @@ def save_password(user: User) -> None:
 def set_password_by_link(user: User) -> None:
     """Whoever knew the old password could have made tokens, so a reset ends them."""
     if User.objects.get(pk=user.pk).has_usable_password():
-        for token in AuthToken.objects.filter(user=user):
-            revoke_token(token, by=user)
+        revoke_tokens_of(user, by=user)
     save_password(user)
 
 

@@ -140,6 +140,11 @@ def revoke_token(token: AuthToken, by: User) -> None:
     token.delete()
 
 
+def revoke_tokens_of(user: User, by: User) -> None:
+    for token in AuthToken.objects.filter(user=user):
+        revoke_token(token, by)
+
+
 def _record_token(token: AuthToken, by: User | None, side: str) -> None:
     """In the site's log, and in that of each project that the token opens."""
     facts = {side: {"starts_with": token.token_key[:8], "expires": token.expiry}}

@@ -1,7 +1,6 @@
 """Changes to a user. Users are never deleted, because results and the audit log name them."""
 
 from django.db import transaction
-from knox.models import AuthToken
 
 from graticule.accounts import audit, services
 from graticule.accounts.models import User
@@ -17,8 +16,7 @@ def set_active(*, user: User, is_active: bool, by: User) -> None:
     if not is_active:
         _keep_an_admin(user)
         user.times_deactivated += 1
-        for token in AuthToken.objects.filter(user=user):
-            services.revoke_token(token, by)
+        services.revoke_tokens_of(user, by)
     user.is_active = is_active
     user.save(update_fields=["is_active", "times_deactivated"])
     for project_id in {None, user.service_project_id}:
