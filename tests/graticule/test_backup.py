@@ -127,7 +127,9 @@ def test_a_restore_that_failed_is_repeated_into_a_paused_new_site(lab, backup, w
             restoring.restore(backup)
         with pytest.raises(Refusal, match="restore into this site has not finished"):
             database.prepare(upgrade=True)
-    restoring.restore(backup)
+    with monkeypatch.context() as lagging:
+        lagging.setattr(type(store()), "delete", lambda *_: None)
+        restoring.restore(backup)
     database.prepare(upgrade=False)
 
     after = contents.everything()

@@ -45,5 +45,6 @@ def check_pairing(site_model: type[Site] = Site) -> None:
 
 
 def refuse_unfinished_restore() -> None:
-    if read_mark(RESTORING_KEY):
+    # A restore writes the site's id last. A store may go on showing the mark after its deletion.
+    if stored_site_id() is None and read_mark(RESTORING_KEY):
         raise Refusal("A restore into this site has not finished. Run the same `graticule restore` again.")
