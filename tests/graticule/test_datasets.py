@@ -110,6 +110,15 @@ def test_an_export_keeps_the_crops_of_an_image_and_of_a_size(lab):
     assert [each["crop"] for each in lab.images(again)] == [own, of_size, of_size]
 
 
+def test_a_tables_crop_for_a_size_reaches_earlier_images_without_one_of_their_own(lab):
+    dataset = lab.imported({f"a/{n}.png": field_png(seed=n) for n in (1, 2, 3)})
+    own, of_size = [0, 5, 300, 99], [10, 0, 320, 200]
+    lab.put(f"/images/{dataset['images']['a/1.png']['id']}/crop", crop=own)
+    table = b"file,size_crop_px\n1.png,10 0 320 200\n2.png,10 0 320 200"
+    lab.imported({f"a/{n}.png": field_png(seed=n) for n in (1, 2)} | {"labels.csv": table}, to=dataset)
+    assert [each["crop"] for each in lab.images(dataset)] == [own, of_size, of_size]
+
+
 def test_a_crop_in_a_table_is_used_only_if_it_is_sound(lab):
     table = b'file,label,Crop px\n1.png,a,"0, 0, 99, 99"\n2.png,a,0 0 999 99\n3.png,b,top'
     dataset = lab.imported({f"{n}.png": field_png(seed=n) for n in (1, 2, 3)} | {"labels.csv": table})

@@ -61,7 +61,8 @@ def publish_import(
             for each in described
             if (box := each.facts.size_crop)
         }
-        if known := [each for each in described if each.page.crop is None]:
+        known = [each for each in described if each.page.crop is None]
+        if known or change.version.crops != change.last.crops:
             problems += _update(change, known)
         updated = change.count
         last = Entry.objects.filter(dataset=source.dataset_id).aggregate(last=Max("position"))["last"] or 0
@@ -118,6 +119,7 @@ def _with_sound_crops(described: Described, problems: list[Problem]) -> Describe
 def _update(change: Change, known: Sequence[Described]) -> list[Problem]:
     entries = {entry.image_id: entry for entry in change.last.entries_with_bin()}
     notes: dict[str, list[str]] = {}
+    fields = _crops_by_new_rules(change)
     for each in known:
         if (entry := entries.get(each.page.image_id)) is None:
             continue
@@ -133,11 +135,25 @@ def _update(change: Change, known: Sequence[Described]) -> list[Problem]:
             notes.setdefault("had other labels, which this upload replaced. Earlier versions keep them.", []).append(
                 each.name
             )
-        change.replace(entry, **_fact_fields(entry, each) | labels)
+        fields[entry.image_id] = fields.get(entry.image_id, {}) | _fact_fields(entry, each) | labels
+    for image_id, changed in fields.items():
+        change.replace(entries[image_id], **changed)
     return [
         Problem(file=names[0], severity="warning", message=f"{counted(len(names), 'image')} such as this one {note}")
         for note, names in notes.items()
     ]
+
+
+def _crops_by_new_rules(change: Change) -> dict[UUID, dict[str, Any]]:
+    """A size's crop reaches every image of that size that has none of its own."""
+    old, new = change.last.crops, change.version.crops
+    columns = ("image", "crop", "image__detected_crop", "image__width", "image__height")
+    rows = change.last.entries_with_bin().values_list(*columns) if new != old else ()
+    return {
+        image_id: {"crop": new[key]}
+        for image_id, crop, detected, *size in rows
+        if (key := size_key(*size)) in new and crop == old.get(key, detected)
+    }
 
 
 def _fact_fields(entry: Entry, described: Described) -> dict[str, Any]:
@@ -145,8 +161,8 @@ def _fact_fields(entry: Entry, described: Described) -> dict[str, Any]:
     facts = described.facts
     stated = {"specimen": facts.specimen, "subset": facts.subset, "master_id": described.master_id}
     fields = {name: value for name, value in stated.items() if value} | {"metadata": entry.metadata | facts.metadata}
-    if crop := facts.crop or facts.size_crop:
-        fields["crop"] = list(crop)
+    if facts.crop:
+        fields["crop"] = list(facts.crop)
     if facts.um_per_px:
         fields |= scale_fields(
             entry, "table", Scale(source="table", um_per_px=facts.um_per_px, origin="the upload's table")
