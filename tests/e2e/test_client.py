@@ -182,3 +182,13 @@ def test_a_models_caution_is_printed(settings, model, known, monkeypatch):
     monkeypatch.setattr(Client, "model", lambda *given: model | {"caution": "It tested badly."})
     ended = CliRunner().invoke(main, ["predict", str(known["lamellar"]), "--model", model["id"]], env=settings)
     assert "warning: It tested badly." in ended.stderr
+
+
+def test_a_watch_prints_the_caution_of_a_model_that_is_promoted_meanwhile(
+    settings, model, known, tmp_path, monkeypatch
+):
+    answers = iter([model | {"id": "earlier", "caution": None}, model | {"caution": "It tested badly."}])
+    monkeypatch.setattr(Client, "model", lambda *given: next(answers))
+    folder = write_files(tmp_path / "scope", {f"{n}.png": field_png(seed=n) for n in (31, 32)})
+    options = ["--model", "production", "--once", "--settle", "0.1", "--ledger", str(tmp_path / "ledger")]
+    assert CliRunner().invoke(main, ["watch", str(folder), *options], env=settings).stderr.count("tested badly") == 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from graticule_client.answers import Batch, Result
+from graticule_client.answers import Batch, Model, Result
 from graticule_client.client import Alias, Client
 from graticule_client.commands.display import Display, result_line
 from graticule_client.commands.names import find_master, find_model
@@ -55,7 +55,7 @@ def predict(
     is_batch = as_batch or naming or export or source.is_dir() or source.suffix.lower() == ".zip"
     if is_batch and deadline_ms is not None:
         raise click.UsageError("--deadline-ms is for one image, and this is a batch. Leave it out.")
-    model, order = _order_of(client, display, **given)
+    model, _, order = _order_of(client, display, **given)
     if is_batch:
         name = as_text(source.resolve().name)
         batch = client.start_batch(model, source, name=name, naming=naming, progress=display.moved, **order)
@@ -95,7 +95,8 @@ def watch(
 
     A file is sent when it is fully written, and once for each path and content.
     """
-    model, order = _order_of(client, display, **given)
+    model, first, order = _order_of(client, display, **given)
+    met = {first["id"]}
     judge = key_of(str(model), name_as, folder_as, {name: str(value) for name, value in sorted(order.items())})
     outcomes: set[Outcome] = set()
 
@@ -121,6 +122,9 @@ def watch(
         if isinstance(result, str):
             display.answer({"file": as_text(name), "outcome": "error", "error": result}, f"error   {name}  {result}")
         else:
+            if (answering := result["model"]) not in met:
+                met.add(answering)
+                _warn_of(client.model(answering), display)
             display.answer({"file": as_text(name), **_judged(result)}, result_line(name, result))
 
     ledger = ledger or Path(click.get_app_dir("graticule"), f"watch-{key_of(str(folder))[:16]}.sqlite3")
@@ -146,13 +150,17 @@ def watch(
 
 def _order_of(
     client: Client, display: Display, model: str, project: str | None, stored_master: str | None, **order: Any
-) -> tuple[str | Alias, dict[str, Any]]:
+) -> tuple[str | Alias, Model, dict[str, Any]]:
     if stored_master and order["master"]:
         raise click.UsageError("Give only one of --master and --stored-master.")
-    found = find_model(client, model, project)
-    if caution := client.model(found)["caution"]:
-        display.note(f"warning: {caution} Do not act on it unattended.")
-    return found, order | {"master_id": stored_master and find_master(client, stored_master, found)}
+    name, found = find_model(client, model, project)
+    _warn_of(found, display)
+    return name, found, order | {"master_id": stored_master and find_master(client, stored_master, found)}
+
+
+def _warn_of(model: Model, display: Display) -> None:
+    if model["caution"]:
+        display.note(f"warning: {model['caution']} Do not act on it unattended.")
 
 
 def _judged(result: Result) -> dict[str, Any]:

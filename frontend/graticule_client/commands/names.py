@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from graticule_client.answers import Model
 from graticule_client.client import Alias, Client
 from graticule_client.errors import ApiError
 
@@ -22,19 +23,20 @@ def find_dataset(client: Client, wanted: str, project: str | None) -> str:
     raise ApiError(f"There is no dataset '{wanted}'{f' in {project}' if project else ''}. Check its name or id.")
 
 
-def find_master(client: Client, wanted: str, model: str | Alias) -> str:
-    if found := _one_of(client.each(f"/projects/{client.model(model)['project']}/masters"), wanted, "master"):
+def find_master(client: Client, wanted: str, model: Model) -> str:
+    if found := _one_of(client.each(f"/projects/{model['project']}/masters"), wanted, "master"):
         return found
     raise ApiError(f"The model's project has no master '{wanted}'. Check its name or id.")
 
 
-def find_model(client: Client, wanted: str, project: str | None) -> str | Alias:
+def find_model(client: Client, wanted: str, project: str | None) -> tuple[str | Alias, Model]:
+    """What to call it by, and the model that answers to that now."""
     if project:
         project = find_project(client, project)
-        if any(alias["name"] == wanted.lower() for alias in client.each(f"/projects/{project}/aliases")):
-            return Alias(project, wanted.lower())
+        if any(each["name"] == wanted.lower() for each in client.each(f"/projects/{project}/aliases")):
+            return (alias := Alias(project, wanted.lower())), client.model(alias)
     try:
-        return client.model(wanted)["id"]
+        return (model := client.model(wanted))["id"], model
     except ApiError as error:
         if error.status != 404:
             raise

@@ -93,7 +93,7 @@ def download(
     client: Client, display: Display, model: str, output: Path | None, onnx: bool, project: str | None
 ) -> None:
     """Save a model, by id or alias, as a zip."""
-    model = client.model(find_model(client, model, project))["id"]
+    model = find_model(client, model, project)[1]["id"]
     output = output or Path(Path(f"{model}{'-onnx' if onnx else ''}.zip").name)
     if onnx:
         client.download_onnx(model, output, display.moved, display.job)

@@ -145,10 +145,7 @@ def _summary(tested: Sequence[_Tested], has_photos: bool) -> str:
 def _notes(tested: Sequence[_Tested], metrics: KitMetrics, parts: Sequence[PartScore]) -> list[str]:
     notes = []
     if metrics.caution:
-        notes.append(
-            f"Do not run this model unattended: it passed {metrics.false_pass_rate:.1%} of the kits that were wrong "
-            "by one part."
-        )
+        notes.append(f"{metrics.caution} Do not run it unattended.")
     if metrics.pass_rate is not None and metrics.pass_rate < 0.5:
         notes.append("Most correct kits would not pass. Try another method, more references or a plainer board.")
     if 0 < len(tested) < _FEWEST_PHOTOS:
