@@ -24,7 +24,8 @@ from graticule_worker.lanes import Lane
 from graticule_worker.usage import measure_usage
 
 _OFFERS, _OFFER_SECONDS = 8, 0.05
-_LOOK_SECONDS, _WARM_SECONDS, _USAGE_SECONDS = 1, 0.5, 2
+_LOOK_SECONDS, _WARM_SECONDS = 1, 1
+_USAGE_SECONDS, _IDLE_USAGE_SECONDS = 2, 10
 log = logging.getLogger(__name__)
 
 
@@ -42,7 +43,7 @@ class Runner:
         self._calls = queue.Queue[None](lane.slots)
         self.stopping = False
         self._held: set[Attempt] = set()
-        self._usage = measure_usage(lane.device)
+        self._usage, self._usage_due = measure_usage(lane.device), 0.0
 
     def announce(self) -> None:
         register.offer_methods(
@@ -144,9 +145,13 @@ class Runner:
                 attempt.stopped.set()
 
     def _account(self) -> None:
+        held = self._held.copy() if self.lane.batch == 1 else set()
+        # Measuring reads every process of the host, which holds up a prediction.
+        if not held and time.monotonic() < self._usage_due:
+            return
+        self._usage_due = time.monotonic() + _IDLE_USAGE_SECONDS
         before, usage = self._usage, measure_usage(self.lane.device)
         self._usage, self.worker.memory_bytes, self.worker.gpu = usage, usage.memory_bytes, usage.gpu
-        held = self._held.copy() if self.lane.batch == 1 else set()
         for attempt in held:
             Job.objects.filter(pk=attempt.job.pk).update(
                 peak_memory_bytes=Greatest(Coalesce("peak_memory_bytes", 0), Value(usage.memory_bytes)),
