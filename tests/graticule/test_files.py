@@ -89,6 +89,15 @@ def test_a_sound_copy_mends_a_damaged_file(lab, damaged):
     assert read_mark(key) == "sound bytes"
 
 
+def test_an_emptied_folder_of_a_bucket_keeps_a_marker_that_no_listing_shows(lab):
+    if isinstance(store(), FolderStore):
+        pytest.skip("A folder on disk is never swept")
+    write_mark("emptied/file", "text")
+    store().delete("emptied/file")
+    assert store().size_bytes("emptied/") == 0
+    assert not [each for each in store().listing() if each.key.startswith("emptied")]
+
+
 def test_a_download_states_its_length_so_that_a_broken_one_shows(lab):
     keep([content := Content.of(b"eleven long")])
     with closing(download(content.sha256, "a.zip")) as response:

@@ -32,7 +32,7 @@ class BucketStore:
             read_timeout=15,
             retries={"mode": "standard", "total_max_attempts": 3},
         )
-        self._bucket = bucket
+        self._bucket, self._marked = bucket, {""}
         self._s3 = boto3.Session().client("s3", endpoint_url=endpoint_url, config=config)
 
     def prepare(self) -> None:
@@ -89,10 +89,15 @@ class BucketStore:
     def listing(self) -> Iterator[Listed]:
         with _plain_errors():
             for page in self._s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket):
-                yield from (Listed(each["Key"], each["LastModified"]) for each in page.get("Contents", ()))
+                files = (each for each in page.get("Contents", ()) if not each["Key"].endswith("/"))
+                yield from (Listed(each["Key"], each["LastModified"]) for each in files)
 
     def delete(self, key: str) -> None:
         with _plain_errors():
+            # SeaweedFS up to 4.41 sweeps an emptied folder that has no marker, with any file that has just come in.
+            if (folder := key[: key.rfind("/") + 1]) not in self._marked:
+                self._s3.put_object(Bucket=self._bucket, Key=folder)
+                self._marked.add(folder)
             self._s3.delete_object(Bucket=self._bucket, Key=key)
 
 
