@@ -4,15 +4,25 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
 from django import template
+from django.utils.html import format_html_join
 
 from graticule_domain.names import percent
 
 register = template.Library()
 register.filter(percent)
+
+
+@register.filter
+@lru_cache
+def options(choices: tuple[tuple[int, str], ...], chosen: int) -> str:
+    """For a list that has a select in every row."""
+    rows = ((value, " selected" * (value == chosen), name) for value, name in choices)
+    return format_html_join("", '<option value="{}"{}>{}</option>', rows)
 
 
 @register.filter

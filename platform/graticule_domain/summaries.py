@@ -172,6 +172,7 @@ def measuring_reasons(answer: Segmentation, um_per_px: float | None, summary: Su
     if (
         answer.cast_iron
         and summary.count
+        and summary.too_small_count
         and (share := _too_small_share(answer, um_per_px, summary)) > _MOST_TOO_SMALL_SHARE
     ):
         reasons.append(

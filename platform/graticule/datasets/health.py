@@ -1,12 +1,12 @@
 """What could spoil a training on a dataset."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
+import numpy as np
 from django.db.models import Count, Q, QuerySet
 
 from graticule.datasets.models import Entry, Version
@@ -16,7 +16,6 @@ from graticule_domain.names import name_key
 from graticule_domain.scales import DISAGREEMENT
 
 _NEAR_BITS = 4
-_HASH_BANDS = 4
 _LARGEST_BUCKET = 200
 
 
@@ -72,7 +71,7 @@ def _duplicates(entries: QuerySet[Entry]) -> list[list[list[Seen]]]:
         if digest not in by_digest:
             by_hash[perceptual_hash].append(pk)
         by_digest[digest].append(pk)
-    kinds = [group for group in by_digest.values() if len(group) > 1], list(_near(by_hash))
+    kinds = [group for group in by_digest.values() if len(group) > 1], _near(by_hash)
     described = Entry.objects.values_list("image", "image__name", "status", "classes")
     rows = described.in_bulk({pk for groups in kinds for group in groups for pk in group})
     return [[[Seen(*rows[pk]) for pk in group] for group in groups] for groups in kinds]
@@ -83,24 +82,22 @@ def _disagree(group: list[Seen]) -> bool:
     return any(classes != labelled[0] for classes in labelled)
 
 
-def _near(by_hash: dict[int, list[int]]) -> Iterator[list[int]]:
+def _near(by_hash: dict[int, list[int]]) -> list[list[int]]:
     """Hashes that differ in a few bits nearly always agree in one of four bands, so only those are compared."""
-    buckets = defaultdict(list)
-    for value, band in itertools.product(by_hash, range(_HASH_BANDS)):
-        buckets[band, value >> 16 * band & 0xFFFF].append(value)
-    for value in list(by_hash):
-        if value in by_hash:
-            others = (
-                each
-                for band in range(_HASH_BANDS)
-                for each in buckets[band, value >> 16 * band & 0xFFFF][:_LARGEST_BUCKET]
-            )
-            group = by_hash.pop(value)
-            group += [
-                image for each in others if (each ^ value).bit_count() <= _NEAR_BITS for image in by_hash.pop(each, [])
-            ]
-            if len(group) > 1:
-                yield group
+    values, first_alike = np.array(list(by_hash), np.uint64), np.arange(len(by_hash))
+    for band in values.view(np.uint16).reshape(-1, 4).T:
+        order = band.argsort(kind="stable")
+        for gap in range(1, _LARGEST_BUCKET):
+            if not (agree := band[order[:-gap]] == band[order[gap:]]).any():
+                break
+            earlier, later = order[:-gap][agree], order[gap:][agree]
+            near = np.bitwise_count(values[earlier] ^ values[later]) <= _NEAR_BITS
+            np.minimum.at(first_alike, later[near], earlier[near])
+    groups: list[list[int]] = []
+    for images, first in zip(by_hash.values(), first_alike.tolist(), strict=True):
+        groups.append(groups[first] if first < len(groups) else [])
+        groups[-1] += images
+    return [group for row, group in enumerate(groups) if len(group) > 1 and first_alike[row] == row]
 
 
 def _distinct(rising: Iterable[tuple[float | None, int]]) -> list[tuple[float, int]]:

@@ -63,7 +63,7 @@ def members(request: HttpRequest, pk: UUID) -> HttpResponse:
         "project": project,
         "can": abilities(request, pk),
         "form": form,
-        "roles": Role.choices,
+        "roles": tuple(Role.choices),
         "memberships": project.memberships.select_related("user").order_by("-role", "user__username"),
     }
     return render(request, "accounts/members.html", context)
