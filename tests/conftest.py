@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from graticule_vision.images.synthetic import write_sample
-from tests.support.services import ROOT, Missing, program, running_services
+from tests.support.browser import launch_chromium
+from tests.support.services import ROOT, Missing, running_services
 
 # Chromium logs most violations itself, but not those whose exception a script catches.
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
@@ -37,10 +38,7 @@ def page_faults():
 @pytest.fixture
 def page(page_faults):
     with _required_in_ci(), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program("chromium", "chromium-browser", "google-chrome"),
-            args=["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"],
-        )
+        browser = launch_chromium(playwright)
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.set_default_timeout(90_000)
         expect.set_options(timeout=90_000)

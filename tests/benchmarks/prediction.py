@@ -23,7 +23,7 @@ from tests.benchmarks.micrographs import new_site, table, trained, upload
 from tests.benchmarks.timing import PeakMemory, timed
 from tests.support.services import ROOT, eventually, free_ports, running_services
 
-CLIENTS, SINGLE = 16, 9
+CLIENTS, SINGLE, SINGLE_BESIDE_BARE = 16, 9, 41
 AT_ONCE = {"vgg16": 64, "dinov2-small": 32}
 # One process with all cores, or one for each core. The better counts, for each figure.
 PEER_SETTINGS = {"LitServe": [(1, 8), (CORES, 1)], "FastAPI": [(1, 1), (CORES, 1)]}
@@ -77,10 +77,10 @@ class Duel:
     """One client's median seconds, likewise."""
 
     @classmethod
-    def of(cls, ours, images, count, rival):
+    def of(cls, ours, images, count, rival, single=SINGLE):
         rival.run(take(images, CLIENTS // 2), CLIENTS)
         first, *theirs, last = (each.run(take(images, count), CLIENTS)[0] for each in (ours, rival, rival, ours))
-        singles = [[each.run(take(images, 1), 1)[1] for each in (rival, ours)] for _ in range(SINGLE)]
+        singles = [[each.run(take(images, 1), 1)[1] for each in (rival, ours)] for _ in range(single)]
         return cls(list(zip(theirs, (first, last), strict=True)), tuple(map(median, zip(*singles, strict=True))))
 
     @property
@@ -144,7 +144,7 @@ def measure(data):
             duel = partial(Duel.of, ours, images, count)
             with bare_model(api, model) as bare:
                 with PeakMemory(site, idle=("train",)) as peak:
-                    duels = [duel(Loop(bare.run))]
+                    duels = [duel(Loop(bare.run), SINGLE_BESIDE_BARE)]
                 yield row(backbone, "Our model in a bare loop", duels, peak.megabytes)
                 for name, duels in peer_duels(duel, bare.folder, next(images)):
                     yield row(backbone, name, duels)

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.support.services import program
+
 
 def drop(page, path):
     """A real drag from the desktop, which is the only way a folder reaches a page."""
@@ -26,3 +28,10 @@ def on_viewer(page, size, point):
         box[start] + box[side] / 2 + (place - extent / 2) * zoom
         for start, side, place, extent in zip("xy", ("width", "height"), point, size, strict=True)
     ]
+
+
+def launch_chromium(playwright):
+    return playwright.chromium.launch(
+        executable_path=program("chromium", "chromium-browser", "google-chrome"),
+        args=["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"],
+    )

@@ -3,12 +3,8 @@
 import json
 import os
 import subprocess
-from contextlib import contextmanager
-
-from playwright.sync_api import sync_playwright
 
 from tests.support.browser import drop
-from tests.support.services import program
 
 _LONGEST_MS = 600_000
 
@@ -126,11 +122,7 @@ class Page:
         return work
 
 
-@contextmanager
-def interfaces_of(site, api):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium", "chromium-browser", "google-chrome"))
-        page = browser.new_page()
-        page.context.add_cookies([{"name": "sessionid", "value": site.session(), "url": site.url}])
-        yield {"page": Page(site, page), "REST": Rest(api), "CLI": Cli(site, api)}
-        browser.close()
+def interfaces_of(site, api, browser):
+    page = browser.new_page()
+    page.context.add_cookies([{"name": "sessionid", "value": site.session(), "url": site.url}])
+    return {"page": Page(site, page), "REST": Rest(api), "CLI": Cli(site, api)}

@@ -1,12 +1,17 @@
 """Everything that users wait for, through each interface of both deployments, beside the bare work."""
 
 import itertools
+import json
 import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+
+import httpx
+from playwright.sync_api import sync_playwright
 
 from graticule_domain.kinds import Kind
 from graticule_domain.splits import SplitRequest
@@ -19,12 +24,14 @@ from tests.benchmarks.bare import bare_model
 from tests.benchmarks.interfaces.drivers import interfaces_of
 from tests.benchmarks.interfaces.materials import PARAMS, dataset_of, image_of
 from tests.benchmarks.interfaces.table import BASELINE, Table
-from tests.benchmarks.micrographs import deployments
+from tests.benchmarks.micrographs import new_site
 from tests.benchmarks.timing import PeakMemory, timed
+from tests.support.browser import launch_chromium
+from tests.support.loopback import serving
 from tests.support.pictures import write_files
+from tests.support.services import running_services
 
 SIZES, REPEATS, STARTS = (1, 10), 3, 2
-TRAININGS = {1: 2, 10: 1}
 IMPORTED, RESULTS = 200, 20
 HEADLINES = {Kind.CLASSIFICATION: "accuracy", Kind.SEGMENTATION: "ap50", Kind.KIT: "map50", Kind.CYLINDER: "f_score"}
 _numbers = itertools.count()
@@ -32,6 +39,14 @@ _numbers = itertools.count()
 
 def clocked(work):
     return lambda *arguments: timed(work, *arguments)[0]
+
+
+def agreement(result, answer):
+    """Of the site's result with the bare model's answer."""
+    if "scores" in result:
+        return "the bare class" if result["label"] == answer.answer.label else "another class"
+    bare = {each.box for each in getattr(answer, "candidates", None) or getattr(answer, "objects", ())}
+    return f"{sum(tuple(each['box']) in bare for each in result['objects'])} of {len(result['objects'])} boxes agree"
 
 
 class Visit:
@@ -54,6 +69,13 @@ class Visit:
                         row.seconds[f"{self.name}, {name}"].append(timed(work)[0])
                     row.megabytes = max(row.megabytes, peak.megabytes)
 
+    def compare_reading(self, row, step, *arguments):
+        """The baseline is a server that has REST's answer ready."""
+        body = json.dumps(getattr(self.interfaces["REST"], step)(*arguments)()).encode()
+        with serving(lambda *_: (200, [], body)) as port, httpx.Client() as http:
+            fetch = clocked(lambda *_: http.get(f"http://127.0.0.1:{port}").json())
+            self.compare(row, step, lambda: arguments, fetch, idle=("ingest", "train", "bulk", "infer"))
+
     def files(self, data, times):
         originals, archive = sorted(data.glob("micrographs/images/*")), self.scratch / "images.zip"
 
@@ -71,7 +93,7 @@ class Visit:
         light(self.table.row("Import", times), "upload", fresh, lambda _, path: importing.bare_loop(path))
         dataset = self._imported(archive)
         light(self.table.row("Export", times), "export", lambda: (dataset, self.scratch / "export.zip"), copy_archive)
-        light(self.table.row("Gallery", times), "gallery", lambda: (dataset,))
+        self.compare_reading(self.table.row("Gallery", times), "gallery", dataset)
 
     def method(self, method, times):
         material, params = dataset_of(method.kind, times), PARAMS.get(method.name, {})
@@ -88,14 +110,16 @@ class Visit:
                 order = Order(method, params, SplitRequest(), "dataset", 1, {}, material.kit)
                 train_model(order, material.examples, self.context(), Path(folder))
 
-        # What a page or a command adds to a training depends on neither its method nor its size.
-        through = None if method.is_default and times == 1 else ["REST"]
         row = self.table.row(f"Train `{method.name}`", times)
         bare = None if self.site.is_cluster else train
         if bare and times == 1:
             # Its first run imports the method.
             bare()
-        self.compare(row, "train", uncached, bare, ("ingest", "infer", "bulk"), TRAININGS[times], through)
+        measure = partial(self.compare, row, "train", uncached, bare, ("ingest", "infer", "bulk"), repeats=1)
+        # What a page or a command adds to a training depends on neither its method nor its size.
+        measure(through=None if method.is_default and times == 1 else ["REST"])
+        if times == 1:
+            measure(through=["REST"])
         model = next(self.api.each("/models", project=self.project))["id"]
         headline = HEADLINES[method.kind]
         row.accuracy = f"{headline} {self.api.report(model)['metrics'][headline]:.2f}"
@@ -106,22 +130,19 @@ class Visit:
             for times in SIZES:
                 fresh = partial(self._distinct, model, image_of(method.kind, times))
 
-                @clocked
                 def predict(_, *files):
-                    bare.answers([bare.sample(*files)])
+                    return bare.answers([bare.sample(*files)])[0]
 
-                predict(*fresh())
-                self.api.predict(*fresh())
                 row = self.table.row(f"Predict `{method.name}`", times)
-                self.compare(row, "predict", fresh, predict, ("ingest", "train", "bulk"))
+                row.accuracy = agreement(self.api.predict(*fresh()), predict(*fresh()))
+                self.compare(row, "predict", fresh, clocked(predict), ("ingest", "train", "bulk"))
 
     def reading(self, model, times):
         project = self.api.model(model)["project"]
         for number in range(RESULTS * times):
             self.api.predict(*self._distinct(model, image_of(Kind.CLASSIFICATION, 1)), serial=f"{times}-{number}")
-        web = partial(self.compare, idle=("ingest", "train", "bulk", "infer"))
-        web(self.table.row("Report", times), "report", lambda: (model,))
-        web(self.table.row("Search", times), "search", lambda: (project, f"{times}-0"))
+        self.compare_reading(self.table.row("Report", times), "report", model)
+        self.compare_reading(self.table.row("Search", times), "search", project, f"{times}-0")
 
     def start_up(self):
         row, commands = self.table.row("Start-up", 1), {}
@@ -153,18 +174,21 @@ class Visit:
 
 
 def measure(data, methods=METHODS):
-    table = Table()
-    with tempfile.TemporaryDirectory() as folder:
-        for name, site, api in deployments():
+    """The deployments take turns, so that both are timed near their baselines."""
+    table, visits = Table(), []
+    with tempfile.TemporaryDirectory() as folder, running_services() as services, ExitStack() as stack:
+        browser = launch_chromium(stack.enter_context(sync_playwright()))
+        for name, settings in {"Embedded": None, "Cluster": services.new_site()}.items():
+            site, api = stack.enter_context(new_site(settings))
             (scratch := Path(folder, name)).mkdir()
-            with interfaces_of(site, api) as interfaces:
-                visit = Visit(table, name.title(), site, api, interfaces, scratch)
-                for times in SIZES:
-                    visit.files(data, times)
-                for method in map(METHODS.get, methods):
-                    models = [visit.method(method, times) for times in SIZES]
-                    visit.predictions(method, models[0])
-                    for model, times in zip(models, SIZES, strict=True) if method.name == "shape-svm" else ():
-                        visit.reading(model, times)
-                visit.start_up()
+            visits.append(Visit(table, name, site, api, interfaces_of(site, api, browser), scratch))
+        for times, visit in itertools.product(SIZES, visits):
+            visit.files(data, times)
+        for method, visit in itertools.product(map(METHODS.get, methods), visits):
+            models = [visit.method(method, times) for times in SIZES]
+            visit.predictions(method, models[0])
+            for model, times in zip(models, SIZES, strict=True) if method.name == "shape-svm" else ():
+                visit.reading(model, times)
+        for visit in visits:
+            visit.start_up()
     return table.rows()
