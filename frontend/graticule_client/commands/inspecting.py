@@ -9,7 +9,7 @@ from graticule_client.answers import Batch, Model, Result
 from graticule_client.client import Alias, Client
 from graticule_client.commands.display import Display, result_line
 from graticule_client.commands.names import find_master, find_model
-from graticule_client.commands.options import SOURCE, TargetPath, pairs, seconds, site_command, together
+from graticule_client.commands.options import SOURCE, Scale, TargetPath, pairs, seconds, site_command, together
 from graticule_client.connection import key_of
 from graticule_client.errors import ApiError
 from graticule_client.files import as_text
@@ -23,7 +23,7 @@ _order_options = together(
     click.option("--lot"),
     click.option("--specimen"),
     click.option("--serial"),
-    click.option("--um-per-px", type=click.FloatRange(0, min_open=True)),
+    click.option("--um-per-px", type=Scale()),
     click.option("--expected", multiple=True, metavar="PART=COUNT", callback=pairs, help="In place of a kit's recipe."),
     click.option("--master", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="For scans."),
     click.option("--stored-master", metavar="NAME", help="For scans: one of the project's, by name or id."),

@@ -21,6 +21,16 @@ Command = Callable[..., Any]
 SOURCE = click.Path(exists=True, path_type=Path)
 
 
+class Scale(click.FloatRange):
+    """No microscope has thousands of micrometres to a pixel, so a comma is a decimal comma."""
+
+    def __init__(self) -> None:
+        super().__init__(0, min_open=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(str(value).replace(",", "."), param, ctx)
+
+
 class TargetPath(click.Path):
     """Checked at the start, so that no work is done for a file that cannot be saved."""
 

@@ -1,5 +1,6 @@
 import { call, isJob, onSubmit, shown } from "./api.js";
 import { enableBulk } from "./bulk.js";
+import "./comma.js";
 import { enableDrop } from "./drop.js";
 import { sendBatch, sendDataset, sendFile, sendPrediction } from "./send.js";
 
