@@ -118,6 +118,15 @@ def test_a_tables_crop_for_a_size_reaches_earlier_images_without_one_of_their_ow
     lab.imported({f"a/{n}.png": field_png(seed=n) for n in (1, 2)} | {"labels.csv": table}, to=dataset)
     assert [each["crop"] for each in lab.images(dataset)] == [own, of_size, of_size]
 
+    table = b"file,crop_px,size_crop_px\n1.png,0 0 99 99,0 0 200 200"
+    problems = lab.imported({"a/1.png": field_png(seed=1), "labels.csv": table}, to=dataset)["problems"]
+    assert sum("another crop" in each["message"] for each in problems) == 2
+
+
+def test_a_file_that_a_dataset_has_under_another_path_is_pointed_out(lab):
+    problems = lab.imported({"a/copy.png": PNG}, to=lab.imported({"a/1.png": PNG}))["problems"]
+    assert "already has this file as a/1.png" in " ".join(each["message"] for each in problems)
+
 
 def test_a_crop_in_a_table_is_used_only_if_it_is_sound(lab):
     table = b'file,label,Crop px\n1.png,a,"0, 0, 99, 99"\n2.png,a,0 0 999 99\n3.png,b,top'

@@ -56,11 +56,7 @@ def publish_import(
         Dataset.objects.filter(pk=source.dataset_id).update(numbered_classes=list(numbered_classes.items()))
         problems: list[Problem] = []
         described = [_with_sound_crops(each, problems) for each in described]
-        change.version.crops = change.last.crops | {
-            size_key(each.page.width, each.page.height): list(box)
-            for each in described
-            if (box := each.facts.size_crop)
-        }
+        change.version.crops = _size_crops(change.last.crops, described, problems)
         known = [each for each in described if each.page.crop is None]
         if known or change.version.crops != change.last.crops:
             problems += _update(change, known)
@@ -116,6 +112,18 @@ def _with_sound_crops(described: Described, problems: list[Problem]) -> Describe
     return described
 
 
+def _size_crops(old: Mapping[str, Any], described: Sequence[Described], problems: list[Problem]) -> dict[str, Any]:
+    crops, replacing = dict(old), {}
+    for each in described:
+        if box := each.facts.size_crop:
+            if crops.get(key := size_key(each.page.width, each.page.height), list(box)) != list(box):
+                replacing[key] = each.name
+            crops[key] = list(box)
+    message = "Its size_crop_px replaced another crop for all images of its size."
+    problems += [Problem(file=name, severity="warning", message=message) for name in replacing.values()]
+    return crops
+
+
 def _update(change: Change, known: Sequence[Described]) -> list[Problem]:
     entries = {entry.image_id: entry for entry in change.last.entries_with_bin()}
     notes: dict[str, list[str]] = {}
@@ -135,6 +143,8 @@ def _update(change: Change, known: Sequence[Described]) -> list[Problem]:
             notes.setdefault("had other labels, which this upload replaced. Earlier versions keep them.", []).append(
                 each.name
             )
+        if each.facts.crop and list(each.facts.crop) != entry.crop:
+            notes.setdefault("had another crop, which this upload replaced.", []).append(each.name)
         fields[entry.image_id] = fields.get(entry.image_id, {}) | _fact_fields(entry, each) | labels
     for image_id, changed in fields.items():
         change.replace(entries[image_id], **changed)

@@ -117,7 +117,7 @@ def _uploaded_files(
     taken: Sequence[Taken], known: _Files, pages: dict[ImageFile, list[Page]], problems: Problems
 ) -> list[ImageFile]:
     """In the order in which people number files: 2 before 10."""
-    files, paths = [], {path for path, _ in known}
+    files, paths, path_of = [], {path for path, _ in known}, {sha256: path for path, sha256 in known}
     for each in sorted(
         taken, key=lambda each: re.sub(r"\d+", lambda number: number[0].zfill(12), each.path.casefold())
     ):
@@ -129,6 +129,8 @@ def _uploaded_files(
         else:
             if each.path in paths:
                 problems.warn(each.path, "Another image has this path. Both are kept, and this one inherits no labels.")
+            elif twin := path_of.get(each.sha256):
+                problems.warn(each.path, f"The dataset already has this file as {twin}. Both are kept.")
             paths.add(each.path)
             files.append(
                 ImageFile(
