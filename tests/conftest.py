@@ -23,7 +23,7 @@ def _required_in_ci():
 
 @pytest.fixture(scope="session")
 def services():
-    with _required_in_ci(), running_services() as running:
+    with _required_in_ci(), running_services(flushes=False) as running:
         yield running
 
 

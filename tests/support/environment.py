@@ -23,7 +23,7 @@ def pytest_load_initial_conftests(early_config):
     os.environ["DJANGO_SETTINGS_MODULE"] = "graticule.settings"
     if early_config.known_args_namespace.cluster:
         try:
-            os.environ.update(stack.enter_context(running_services()).new_site())
+            os.environ.update(stack.enter_context(running_services(flushes=False)).new_site())
         except Missing as missing:
             if os.environ.get("CI"):
                 raise

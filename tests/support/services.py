@@ -52,8 +52,8 @@ def eventually(check, seconds=60):
 
 
 class Services:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, flushes):
+        self.folder, self._flushes = folder, flushes
         self.postgres_port, self.redis_port, self.s3_port, *self._weed_ports = free_ports(10)
         self.keys = {"AWS_ACCESS_KEY_ID": "graticule", "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16)}
         self.processes = {}
@@ -89,7 +89,7 @@ class Services:
         if is_new:
             subprocess.run(command, check=True, capture_output=True, cwd=data, **as_user)
         server = [initdb.with_name("postgres"), "-D", data, "-h", "127.0.0.1", "-p", str(self.postgres_port), "-k", ""]
-        self._start("postgres", server, **as_user)
+        self._start("postgres", [*server, "-c", f"fsync={self._flushes}"], **as_user)
         eventually(self._postgres).close()
 
     def start_redis(self):
@@ -135,9 +135,10 @@ class Services:
 
 
 @contextmanager
-def running_services():
+def running_services(flushes=True):
+    """Without `flushes`, Postgres outlives a kill but not a power cut, and empties its tables much faster."""
     with tempfile.TemporaryDirectory(prefix="graticule-services-") as folder:
-        services = Services(Path(folder))
+        services = Services(Path(folder), flushes)
         try:
             services.start_s3()
             services.start_postgres()
