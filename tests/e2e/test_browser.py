@@ -48,8 +48,10 @@ def test_a_new_user_goes_from_the_printed_link_to_a_classified_image(site, api, 
     page.go_back()
 
     (tmp_path / "notes.png").write_text("not an image")
+    page.get_by_label("Lot", exact=True).fill("L7")
     drop(page, tmp_path / "notes.png")
-    expect(page.locator(".drop [role=alert]")).to_contain_text("not a readable image")
+    expect(page.locator(".drop [role=alert]")).to_contain_text(re.compile("not a readable image.*stays in its lot"))
+    assert eventually(lambda: list(api.results(lot="L7")))[0]["awaits_review"]
     (tmp_path / "new.png").write_bytes(field_png("network"))
     drop(page, tmp_path / "new.png")
     page.wait_for_url("**/inspections/*")
@@ -58,6 +60,20 @@ def test_a_new_user_goes_from_the_printed_link_to_a_classified_image(site, api, 
     page.get_by_label("Show what drove the answer").uncheck()
     expect(page.get_by_alt_text("Heat map")).to_be_hidden()
     assert api.call("GET", f"/inspections/{page.url.rpartition('/')[2]}")["crop"] == [0, 0, 320, 234]
+    expect(page.get_by_label("Lot", exact=True)).to_have_value("L7")
+
+
+def test_a_comma_in_a_number_is_a_decimal_point_unless_it_could_mark_thousands(site, api, signed_in):
+    page, path = signed_in, f"/projects/{api.create_project('Commas')}/specification"
+    page.goto(site.url + path)
+    field = page.locator("[name=graphite_fraction_max]")
+    for typed, value, is_valid in (("1,000", "1.000", False), ("1.000", "1.000", True), ("7,5", "7.5", True)):
+        field.clear()
+        field.press_sequentially(typed)
+        assert (field.input_value(), field.evaluate("field => field.checkValidity()")) == (value, is_valid)
+    with page.expect_navigation():
+        field.press("Enter")
+    assert api.get(path)["limits"][0]["max"] == 0.075
 
 
 def test_the_api_docs_need_nothing_from_outside(site, api, page):

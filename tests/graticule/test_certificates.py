@@ -7,12 +7,15 @@ import pypdfium2
 import pytest
 import tifffile
 from django.db import IntegrityError
+from django.urls import reverse
 from django.utils import timezone
 
 from graticule.accounts.models import Role
 from graticule.accounts.services import set_role
 from graticule.certificates.models import Certificate
 from graticule.files.cleanup import remove_if_unused
+from graticule.inspections.models import Inspection
+from graticule.registry.models import TrainedModel
 from graticule_domain.pooling import Pooled
 from graticule_domain.specifications import Limit
 from graticule_domain.summaries import Summary
@@ -190,6 +193,23 @@ def test_a_measured_lot_is_certified_and_later_changes_flag_it_and_leave_it_as_i
     assert (newer["old"], newer["new"]["verdict"], older["new"]["sha256"]) == (older["new"], "fail", first["sha256"])
 
 
+def test_a_model_that_tested_badly_passes_a_lot_only_once_its_results_are_confirmed(lab):
+    trained = lab.trained(dataset := lab.two_classes(), method="shape-svm", params={})["result"]["model"]
+    desk, model = Desk(lab, "L1"), TrainedModel.objects.get(pk=trained)
+    result = desk.send(trained, field_png("lamellar", 1))
+    desk.specify(allowed_classes=list(dataset["classes"]))
+    Inspection.objects.update(awaits_review=False)
+    model.report["metrics"]["unreviewed_error_rate"] = 0
+    model.save()
+    assert desk.assess()["verdict"] == "pass"
+    model.report["metrics"]["unreviewed_error_rate"] = 0.5
+    model.save()
+    assert "wrong on 50%" in desk.approve().json()["detail"]
+    assert "wrong on 50%" in lab.client.get(reverse("promotion", args=[trained])).text
+    desk.review(result)
+    assert desk.assess()["verdict"] == "pass"
+
+
 def test_classes_are_judged_as_reviewed_and_a_change_before_the_pdf_is_written_issues_nothing(lab, monkeypatch):
     desk, model = Desk(lab, "L1"), lab.trained(lab.two_classes(), method="shape-svm", params={})["result"]["model"]
     results = [desk.send(model, field_png("lamellar", seed), serial=f"P{seed}") for seed in range(3)]
@@ -198,6 +218,7 @@ def test_classes_are_judged_as_reviewed_and_a_change_before_the_pdf_is_written_i
     assert "which classes are allowed" in desk.approve().json()["detail"]
     desk.specify(allowed_classes=["Lamellar", "netwrok"], limits=[{"quantity": "d50_um", "min": 1}])
     assert "has a class named netwrok." in lab.client.get(f"{desk.path}/specification").text
+    assert "has a class named netwrok." in desk.assess()["notes"][-1]
     assert "no specimen has been measured" in desk.approve().json()["detail"]
     desk.specify(allowed_classes=["Lamellar"])
     assert desk.assess()["verdict"] == "pass"

@@ -57,7 +57,9 @@ def test_a_stored_master_keeps_what_to_ignore_and_results_keep_their_rules(line,
     result = line.check(BLOTS, master_id=master)
     assert [len(result[name]) for name in ("objects", "ignored")] == [1, 1]
     assert line.check(BLOTS, master_id=master, min_size_mm=1)["verdict"] == "fail"
-    assert line.check(BLOTS, master_id=master, min_size_mm=1, um_per_px=10)["verdict"] == "pass"
+    excused = line.check(BLOTS, master_id=master, min_size_mm=1, um_per_px=10)
+    assert excused["verdict"] == "pass"
+    assert "No defects, 2 ignored by rule" in lab.client.get(excused["url"]).text
     assert lab.put(f"/models/{line.model}/working-point", threshold=2).status_code == 400
     lab.put(f"/models/{line.model}/working-point", threshold=0.9)
     assert line.check(master_id=master)["rules"]["threshold"] == 0.9

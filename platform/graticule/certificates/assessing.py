@@ -12,9 +12,10 @@ from graticule.inspections.models import Batch, Inspection, InspectionQuerySet
 from graticule.inspections.specimens import Specimen, read_specimen
 from graticule.inspections.standards import specification_of
 from graticule.inspections.standing import name_keys
+from graticule.registry.models import TrainedModel
 from graticule_domain.errors import Refusal
 from graticule_domain.kinds import Kind
-from graticule_domain.names import counted
+from graticule_domain.names import counted, name_key
 from graticule_domain.pooling import FEWEST_PARTICLES
 from graticule_domain.specifications import Assessment, Check, Specification, too_few
 from graticule_domain.verdicts import Verdict
@@ -60,7 +61,7 @@ def assess(project_id: UUID, lot: str, specimen: str) -> Assessment:
     checks = [check for each in specimens for check in _measured(each, specification)]
     checks += _judged(_standing(rows), specification)
     reasons = [*_unsettled(rows, found), *_unjudged(rows.filter(exclusion=""), specification)]
-    reasons += _misplaced(rows, **keys)
+    reasons += [*_misplaced(rows, **keys), *_unreliable(_standing(rows))]
     reasons += [
         f"{each.name}: Its fields were measured as different materials. Send them all to one model."
         for each in specimens
@@ -82,10 +83,17 @@ def assess(project_id: UUID, lot: str, specimen: str) -> Assessment:
         verdict=Verdict.FAIL if failed else Verdict.REVIEW if reasons else Verdict.PASS,
         checks=checks,
         reasons=reasons,
-        notes=list(_notes(rows, specimens)),
+        notes=[*_notes(rows, specimens), *unknown_classes(project_id, specification)],
         results=found["results"],
         set_aside=found["set_aside"],
     )
+
+
+def unknown_classes(project_id: UUID, specification: Specification) -> Iterator[str]:
+    listed = TrainedModel.objects.filter(project=project_id).values_list("manifest__classes", flat=True)
+    known = {name_key(name) for classes in listed for name in classes}
+    if unknown := [name for name in specification.allowed_classes if known and name_key(name) not in known]:
+        yield f"No model of this project has a class named {' or '.join(unknown)}. Check the spelling."
 
 
 def _standing(rows: InspectionQuerySet) -> QuerySet[Inspection]:
@@ -124,6 +132,15 @@ def _misplaced(rows: QuerySet[Inspection], lot_key: str, specimen_key: str) -> I
         pictures = some.exclude(**{key: ""}).values("pixel_digest").annotate(names=Count(key, distinct=True))
         for one, other in pictures.filter(names__gt=1).values_list(Min(name), Max(name))[:1]:
             yield f"The very same picture stands for {name}s {one} and {other}. Set one aside, and inspect it again."
+
+
+def _unreliable(standing: QuerySet[Inspection]) -> Iterator[str]:
+    """A model that tested badly passes nothing that no person has confirmed."""
+    unconfirmed = standing.filter(review__isnull=True).exclude(final_verdict=Verdict.FAIL)
+    # The default manager hides deleted models, which results still name.
+    for model in TrainedModel._base_manager.filter(pk__in=unconfirmed.values("model")).order_by("created_at"):
+        if caution := model.caution:
+            yield f"{model.name}: {caution} Confirm each of its results, or set them aside and use a better model."
 
 
 def _unjudged(counting: QuerySet[Inspection], specification: Specification) -> Iterator[str]:

@@ -9,15 +9,14 @@ from graticule.accounts.access import abilities, find, user_of
 from graticule.accounts.models import Project, Role
 from graticule.certificates import services
 from graticule.certificates.api import SubjectSerializer
-from graticule.certificates.assessing import assess
+from graticule.certificates.assessing import assess, unknown_classes
 from graticule.certificates.forms import SpecificationForm
 from graticule.forms import refusals_as_messages, refusals_on
 from graticule.inspections.models import Inspection
 from graticule.inspections.standards import set_standard, specification_of
 from graticule.inspections.standing import name_keys
 from graticule.paging import newest_first
-from graticule.registry.models import TrainedModel
-from graticule_domain.names import name_key, usual_spellings
+from graticule_domain.names import usual_spellings
 
 _MOST_LISTED = 20
 _LATEST_RESULTS = 1000
@@ -33,10 +32,7 @@ def specification(request: HttpRequest, pk: UUID) -> HttpResponse:
             messages.success(request, "The specification is saved.")
             return redirect("specification", pk)
     context = {"project": project, "can": abilities(request, pk), "form": form}
-    listed = TrainedModel.objects.filter(project=project).values_list("manifest__classes", flat=True)
-    known = {name_key(name) for classes in listed for name in classes}
-    unknown = [name for name in current.allowed_classes if known and name_key(name) not in known]
-    return render(request, "certificates/specification.html", context | {"unknown_classes": unknown})
+    return render(request, "certificates/specification.html", context | {"hints": list(unknown_classes(pk, current))})
 
 
 @require_GET

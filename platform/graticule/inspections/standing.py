@@ -48,6 +48,7 @@ def derived_fields(
     if isinstance(answer, ScanAnswer):
         sifted = sifted_of(inspection, answer)
         found = counted(len(sifted.objects), "defect") if sifted.objects else "No defects"
+        found += f", {len(sifted.ignored):,} ignored by rule" if sifted.ignored else ""
         fields |= {
             "headline": found if answer.registration else "No answer",
             "reasons": sifted.reasons,

@@ -47,6 +47,11 @@ class TrainedModel(Record):
         """What a job that uses it asks of a worker."""
         return {"method": self.method, "method_version": self.manifest["method_version"]}
 
+    @property
+    def caution(self) -> str | None:
+        metrics: Any = REPORTS[self.kind].model_fields["metrics"].annotation
+        return metrics.model_validate(self.report["metrics"]).caution
+
     def read_report(self) -> Report:
         return REPORTS[self.kind].model_validate(self.report)
 

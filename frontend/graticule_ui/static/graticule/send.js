@@ -35,17 +35,25 @@ export async function sendPrediction(form, files, report) {
   const given = new FormData(form);
   if (given.get("master")?.name) given.delete("master_id");
   const fields = [...given].filter(([, value]) => value.name ?? value.trim());
-  const send = (...last) => {
+  const send = (name, value, address = form.action) => {
     const body = new FormData();
-    for (const field of [...fields, last]) body.append(...field);
-    return call("POST", form.action, body);
+    for (const field of [...fields, [name, value]]) body.append(...field);
+    return call("POST", address, body);
+  };
+  // A batch keeps a result of any file, so that its lot cannot pass without it.
+  const holdUp = async (file) => {
+    if (!fields.some(([name]) => name === "lot" || name === "specimen")) return "";
+    return send("file", file, form.action.replace(/predict$/, "batches")).then(
+      () => " It stays in its lot or specimen, for review.",
+      () => " Its lot or specimen lacks it, so send it again.",
+    );
   };
   const [progress, failures] = [form.querySelector("progress"), []];
   progress.removeAttribute("value");
   let answer;
   for (const [done, { file }] of files.entries()) {
     const sending = file.size < RESUMABLE_BYTES ? send("image", file) : upload(form, file.name, [{ file, path: file.name }], report, (id) => send("upload", id));
-    answer = await sending.catch((error) => void failures.push(`${file.name}: ${error.message}`));
+    answer = await sending.catch(async (error) => void failures.push(`${file.name}: ${error.message}${await holdUp(file)}`));
     progress.value = (done + 1) / files.length;
   }
   const others = files.length - failures.length;

@@ -60,11 +60,7 @@ class ModelSerializer(serializers.ModelSerializer):
     kind = serializers.CharField()
     classes = serializers.ListField(source="manifest.classes", child=serializers.CharField())
     summary = serializers.CharField(source="report.summary")
-    caution = serializers.CharField(
-        source="read_report.metrics.caution",
-        allow_null=True,
-        help_text="Set if it tested too badly to act on unattended.",
-    )
+    caution = serializers.CharField(allow_null=True, help_text="Set if it tested too badly to act on unattended.")
     url = LinkField("model", source="pk")
 
     class Meta:
