@@ -44,11 +44,11 @@ test-site-embedded:
 	nice $(PYTEST) tests/graticule -m storage
 
 test-e2e-embedded:
-	$(PYTEST) tests/e2e -m "not long" -k "embedded or backup"
+	$(PYTEST) tests/e2e -m "not long" -k "embedded and not backup"
 
 # The editor and the console are the same in both deployments.
 test-e2e-cluster:
-	$(PYTEST) tests/e2e -m "not long" -k "not embedded and not backup and not editor and not console"
+	$(PYTEST) tests/e2e -m "not long" -k "backup or not (embedded or editor or console)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

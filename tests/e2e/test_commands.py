@@ -7,11 +7,14 @@ import sys
 import sysconfig
 import venv
 
+import pytest
+
 from tests.support.pictures import field_png
 from tests.support.services import ROOT, eventually
 from tests.support.site import Site
 
 
+@pytest.mark.long
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True, capture_output=True

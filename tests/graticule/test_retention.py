@@ -36,7 +36,10 @@ class Archive:
     def __init__(self, lab):
         self.lab, self.path = lab, f"/projects/{lab.project.pk}"
         self.model = TrainedModel.objects.create(
-            project=lab.project, job=self.job("train"), manifest={"kind": "kit", "looks": {}}, report={}
+            project=lab.project,
+            job=self.job("train"),
+            manifest={"kind": "kit", "looks": {}, "classes": []},
+            report={"metrics": {}},
         )
 
     def job(self, task, state="succeeded", **fields):

@@ -37,10 +37,16 @@ def unlabelled(tmp_path_factory):
     return train(tmp_path_factory.mktemp("dense"), "dense-diff", good + tested, 600)
 
 
+@pytest.fixture(scope="module")
+def untaught(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("dense"), "dense-diff", [pair_example(seed, 6) for seed in range(5)], 1)
+
+
 def judged(model, scan, master=MASTER):
     return sift(model.predict([pair_sample(scan, master)], CONTEXT)[0], ScanRules())
 
 
+@pytest.mark.long
 def test_dense_diff_learns_from_good_pairs_alone(unlabelled):
     report, model = unlabelled
     assert (report.metrics.recall > 0.75, report.metrics.precision > 0.75, report.metrics.false_pass_rate) == (
@@ -53,8 +59,8 @@ def test_dense_diff_learns_from_good_pairs_alone(unlabelled):
     assert [judged(model, scan, master).verdict for master, scan, *_ in map(pair, range(40, 48))].count("pass") >= 6
 
 
-def test_a_model_that_misses_its_validation_defects_fails_scans_but_passes_none(tmp_path):
-    report, model = train(tmp_path, "dense-diff", [pair_example(seed, 6) for seed in range(5)], 1)
+def test_a_model_that_misses_its_validation_defects_fails_scans_but_passes_none(untaught):
+    report, model = untaught
     assert (report.metrics.false_pass_rate, "cannot pass a scan" in " ".join(report.notes)) == (0, True)
     assert "cannot pass a scan" in judged(model, SCAN).reasons[0]
     blotted = cv2.circle(MASTER.copy(), (380, 300), 45, 255 * int(MASTER[260:340, 340:420].mean() < 128), -1)
@@ -89,18 +95,19 @@ def painted(pixels, rows, level):
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_a_scan_that_was_not_wholly_examined_asks_for_review(unlabelled, scan, cause):
-    sifted = judged(unlabelled[1], scan)
+def test_a_scan_that_was_not_wholly_examined_asks_for_review(untaught, scan, cause):
+    sifted = judged(untaught[1], scan)
     assert sifted.verdict == "review"
     assert cause in " ".join(sifted.reasons)
 
 
-def test_a_score_that_is_no_number_asks_for_review(unlabelled):
-    spotter = type(unlabelled[1].spotter)(["a"], type(unlabelled[1].spotter.network)(1), 0)
+def test_a_score_that_is_no_number_asks_for_review(untaught):
+    spotter = type(untaught[1].spotter)(["a"], type(untaught[1].spotter.network)(1), 0)
     torch.nn.init.constant_(spotter.network.head[1].bias, torch.nan)
-    assert "could not be examined" in judged(replace(unlabelled[1], spotter=spotter), SCAN).reasons[0]
+    assert "could not be examined" in judged(replace(untaught[1], spotter=spotter), SCAN).reasons[0]
 
 
+@pytest.mark.long
 def test_defects_on_seams_are_reported_once_and_huge_ones_do_not_pass(unlabelled):
     master = artwork(3, 2560, 2304)
     places = [(700, 2048 + 100), (2304, 900), (1500, 100)]
@@ -155,8 +162,8 @@ def test_training_and_test_never_share_a_master():
         assert (len(sides[0]), len(sides[1]), sides[0] & sides[1]) == (4, 1, set())
 
 
-def test_a_spot_just_under_the_working_point_asks_for_review_unless_the_scan_fails_anyway(unlabelled):
-    registration = unlabelled[1].predict([pair_sample(SCAN, MASTER)], CONTEXT)[0].registration
+def test_a_spot_just_under_the_working_point_asks_for_review_unless_the_scan_fails_anyway(untaught):
+    registration = untaught[1].predict([pair_sample(SCAN, MASTER)], CONTEXT)[0].registration
 
     def verdict(*scores):
         spots = [Defect(id=1, label="a", score=each, box=(0, 0, 5, 5), master_box=(0, 0, 5, 5)) for each in scores]

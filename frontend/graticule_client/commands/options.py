@@ -28,7 +28,7 @@ class Scale(click.FloatRange):
         super().__init__(0, min_open=True)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(str(value).replace(",", "."), param, ctx)
+        return super().convert(value.replace(",", ".") if isinstance(value, str) else value, param, ctx)  # type: ignore[arg-type]
 
 
 class TargetPath(click.Path):

@@ -112,9 +112,8 @@ class Visit:
 
         row = self.table.row(f"Train `{method.name}`", times)
         bare = None if self.site.is_cluster else train
-        if bare and times == 1:
-            # Its first run imports the method.
-            bare()
+        # Importing the method is no part of the baseline.
+        assert method.implementation
         measure = partial(self.compare, row, "train", uncached, bare, ("ingest", "infer", "bulk"), repeats=1)
         # What a page or a command adds to a training depends on neither its method nor its size.
         measure(through=None if method.is_default and times == 1 else ["REST"])
