@@ -1,5 +1,5 @@
 import math
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -124,7 +124,9 @@ def watch(
         else:
             if (answering := result["model"]) not in met:
                 met.add(answering)
-                _warn_of(client.model(answering), display)
+                # A repeated request gets its first answer, whose model may have been deleted since.
+                with suppress(ApiError):
+                    _warn_of(client.model(answering), display)
             display.answer({"file": as_text(name), **_judged(result)}, result_line(name, result))
 
     ledger = ledger or Path(click.get_app_dir("graticule"), f"watch-{key_of(str(folder))[:16]}.sqlite3")
