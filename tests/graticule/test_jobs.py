@@ -1,4 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 
 from graticule.accounts.models import Project
 from graticule.files.store import StoreUnavailable
-from graticule.jobs import leases, register, services, status
+from graticule.jobs import broker, leases, register, services, status, watching
 from graticule.jobs.models import FORMAT, Job, JobEvent, Priority, Queue, State, Task, Worker
 from graticule_worker.attempts import Attempt
 from graticule_worker.lanes import Lane
@@ -255,3 +255,19 @@ def test_a_last_try_waits_until_it_has_the_worker_to_itself(submit):
     with ThreadPoolExecutor(1) as pool:
         runner.drain()
     assert company == [1, 1]
+
+
+def test_a_waiting_request_is_told_of_its_jobs_end_and_needs_no_broker_to_see_it(submit, monkeypatch):
+    def is_seen():
+        job = submit()
+        with ThreadPoolExecutor(1) as pool:
+            waiting = pool.submit(watching.wait_for, job.pk, 2)
+            assert not wait([waiting], 0.3).done
+            services.cancel(job)
+            return waiting.result()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(watching, "_LOOK_SECONDS", 60)
+        eventually(is_seen, 30)
+    monkeypatch.setattr(broker, "announce_end", lambda: None)
+    eventually(is_seen, 30)

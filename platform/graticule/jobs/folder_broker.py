@@ -18,6 +18,8 @@ _WAIT_SECONDS = 0.5
 
 
 class Channel(virtual.Channel):
+    supports_fanout = True
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._pipes: dict[str, int] = {}
@@ -38,6 +40,13 @@ class Channel(virtual.Channel):
     def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         with contextlib.suppress(BlockingIOError):
             os.write(self._pipe(queue), json.dumps(message).encode().ljust(select.PIPE_BUF))
+
+    def _put_fanout(self, exchange: str, message: Any, *args: Any, **kwargs: Any) -> None:
+        """To the queue of the same name, which has one reader: an embedded site has one web process."""
+        self._put(exchange, message)
+
+    def _queue_bind(self, *binding: Any) -> None:
+        """Names alone route messages."""
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         select.select([pipe := self._pipe(queue)], [], [], _WAIT_SECONDS)

@@ -96,6 +96,7 @@ def end(job: Job, row: QuerySet[Job], state: State, **fields: Any) -> bool:
         _count_part(parent)
     else:
         job_ended.send(Job, job=job)
+        transaction.on_commit(broker.announce_end)
         if job.task in LONG_TASKS:
             log.info("The %s job has ended: %s.", job.task, state, extra={"job_id": str(job.pk)})
     if job.queue in (Queue.BULK, Queue.TRAIN):
