@@ -3,12 +3,15 @@
 import bisect
 import itertools
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, NoReturn
 
 from graticule_client.connection import Connection, Progress, key_of
 from graticule_client.errors import ApiError
 from graticule_client.files import Stamp, as_text, files_in, sha256_of
+
+_CHUNKS_AT_ONCE = 3
 
 
 class Upload:
@@ -30,10 +33,16 @@ class Upload:
         step = upload["chunk_bytes"]
         spans = {number: (number * step, min((number + 1) * step, size_bytes)) for number in upload["missing"]}
         progress(done := size_bytes - sum(end - start for start, end in spans.values()), size_bytes)
-        for number, (start, end) in spans.items():
-            route = f"/uploads/{upload['id']}/chunks/{number}"
-            site.patiently(partial(site.call, "PUT", route, content=self._read(start, end)))
-            progress(done := done + end - start, size_bytes)
+
+        def put(number: int) -> int:
+            content = self._read(*spans[number])
+            site.patiently(partial(site.call, "PUT", f"/uploads/{upload['id']}/chunks/{number}", content=content))
+            return len(content)
+
+        # Unlike an executor's, these threads do not hold up Ctrl-C while they wait for the site.
+        with ThreadPool(_CHUNKS_AT_ONCE) as pool:
+            for sent_bytes in pool.imap_unordered(put, spans):
+                progress(done := done + sent_bytes, size_bytes)
         for index in range(len(self._paths)):
             self._check_unchanged(index)
         return upload["id"]

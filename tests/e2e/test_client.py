@@ -91,10 +91,11 @@ def test_a_large_file_resumes_in_another_client_and_a_lost_answer_makes_one_resu
     line.faults = [("/chunks/1", 503)]
     with Client(line.url, settings["GRATICULE_TOKEN"], patience_seconds=0) as hasty, pytest.raises(ApiError):
         hasty.predict(model["id"], image, serial="large")
-    line.faults = [("/chunks/2", "lose"), ("/predict", 429), ("/predict", "lose")]
+    eventually(lambda: api.get(line.requests[1][0].removeprefix("/api/v1"))["missing"] == [1])
+    line.faults = [("/chunks/1", "lose"), ("/predict", 429), ("/predict", "lose")]
     with Client(line.url, settings["GRATICULE_TOKEN"]) as client:
         result = client.predict(model["id"], image, serial="large")
-    assert [len(line.keys(f"/chunks/{number}")) for number in range(3)] == [1, 2, 2]
+    assert [len(line.keys(f"/chunks/{number}")) for number in range(3)] == [1, 3, 1]
     assert len(line.keys("/predict")) == 3
     assert [each["id"] for each in api.results(serial="large")] == [result["id"]]
     assert api.http.get(f"/inspections/{result['id']}/original").content == image.read_bytes()

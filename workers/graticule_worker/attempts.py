@@ -13,7 +13,7 @@ from django.db import close_old_connections
 from structlog.contextvars import bound_contextvars
 
 from graticule.jobs import leases
-from graticule.jobs.models import Job
+from graticule.jobs.models import Job, Queue
 from graticule.outages import despite_outage, outage_of
 from graticule_domain.errors import Refusal
 from graticule_vision.context import Cancelled, Interrupted
@@ -32,7 +32,10 @@ class Attempt:
     """Set once the lease is gone, so that the work can stop early."""
     leaving: bool = False
     """Set when the worker is stopping. The work may still write."""
-    _reported_at: float = 0
+
+    def __post_init__(self) -> None:
+        # Most predictions have ended before anyone could see their first step.
+        self._reported_at = time.monotonic() if self.job.queue == Queue.INFER else 0
 
     def progress(self, done: float, step: str) -> None:
         if self.stopped.is_set():

@@ -1,5 +1,6 @@
 """Connects a lane to Celery."""
 
+import gc
 import logging
 import warnings
 
@@ -40,6 +41,8 @@ def run(lane: Lane) -> None:
         redirect_stdouts=False,
     )
     despite_outage("announce the worker", runner.announce)
+    # Each full collection would otherwise go through all that was imported, and hold up every thread meanwhile.
+    gc.freeze()
     runner.start()
     log.info("%s is ready on the %s.", runner.worker.name, lane.device.upper())
     try:

@@ -16,7 +16,6 @@ from graticule_domain.names import counted
 from graticule_domain.results import ANSWERS, Answer, Classification, Found, KitAnswer, ScanAnswer, Segmentation
 from graticule_vision.context import Context, MemoryCache
 from graticule_vision.devices import best_device
-from graticule_vision.images.decoding import read_single_picture
 from graticule_vision.samples import Sample
 from graticule_worker.model_cache import load_model
 from graticule_worker.samples import pixels_of
@@ -51,10 +50,10 @@ def _replay(name: str, model: TrainedModel, count: int, context: Context) -> Ite
     for pk in list(answered.order_by("-created_at").values_list("pk", flat=True)[:count]):
         if not (inspection := answered.filter(pk=pk).first()):
             continue
-        if model.kind == Kind.CYLINDER and scanning.is_large(inspection, _MOST_SCAN_PIXELS):
+        if not (sample := _sample_of(inspection)):
             yield note(f"{name}: {inspection.title!r} is too large to replay.")
             continue
-        (answer,) = predictor.predict([_sample_of(inspection)], replace(context, cache=MemoryCache()))
+        (answer,) = predictor.predict([sample], replace(context, cache=MemoryCache()))
         if change := _change(inspection, ANSWERS[model.kind].model_validate(inspection.answer), answer):
             changed += 1
             yield fault(
@@ -71,13 +70,11 @@ def _replay(name: str, model: TrainedModel, count: int, context: Context) -> Ite
         yield note(f"{name} loads, and has no results to replay.")
 
 
-def _sample_of(inspection: Inspection) -> Sample:
-    pixels, master = pixels_of(inspection), None
-    if inspection.master_id:
-        with scanning.file_of(inspection, "master") as path:
-            picture = read_single_picture(path)
-        master = Sample("", Box(0, 0, picture.width, picture.height), lambda: picture.pixels)
-    return Sample("", Box(*inspection.crop or ()), lambda: pixels, inspection.um_per_px, master)
+def _sample_of(inspection: Inspection) -> Sample | None:
+    if inspection.kind == Kind.CYLINDER:
+        return scanning.read_unless_large(inspection, _MOST_SCAN_PIXELS)
+    pixels = pixels_of(inspection)
+    return Sample("", Box(*inspection.crop or ()), lambda: pixels, inspection.um_per_px)
 
 
 def _change(inspection: Inspection, old: Answer, new: Answer) -> str | None:

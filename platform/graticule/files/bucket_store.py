@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 import boto3
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, FlexibleChecksumError
 from urllib3.exceptions import HTTPError
@@ -23,6 +24,8 @@ _SINGLE_PUT_BYTES = 256 << 20
 
 
 class BucketStore:
+    is_remote = True
+
     def __init__(self, bucket: str, endpoint_url: str | None) -> None:
         config = Config(
             signature_version="s3v4",
@@ -34,6 +37,7 @@ class BucketStore:
         )
         self._bucket, self._marked = bucket, {""}
         self._s3 = boto3.Session().client("s3", endpoint_url=endpoint_url, config=config)
+        self._s3.meta.events.register("before-sign.s3.PutObject", _send_body_at_once)
 
     def prepare(self) -> None:
         try:
@@ -99,6 +103,11 @@ class BucketStore:
                 self._s3.put_object(Bucket=self._bucket, Key=folder)
                 self._marked.add(folder)
             self._s3.delete_object(Bucket=self._bucket, Key=key)
+
+
+def _send_body_at_once(request: AWSRequest, **event: object) -> None:
+    """Waiting for "100 Continue" adds a round trip to every file."""
+    del request.headers["Expect"]
 
 
 @contextmanager

@@ -18,6 +18,7 @@ _FLUSHED_SINGLY = 16
 @dataclass(frozen=True)
 class FolderStore:
     root: Path
+    is_remote = False
 
     def prepare(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

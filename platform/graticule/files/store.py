@@ -3,7 +3,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import IO, NamedTuple, Protocol
+from typing import IO, ClassVar, NamedTuple, Protocol
 
 from django.conf import settings
 from django.utils.module_loading import import_string
@@ -26,6 +26,9 @@ class Listed(NamedTuple):
 
 class Store(Protocol):
     """Bytes under keys. Reading a key that does not exist raises FileNotFoundError."""
+
+    is_remote: ClassVar[bool]
+    """Reads spend their time waiting, so it pays to have several under way."""
 
     def prepare(self) -> None:
         """Creates the folder or bucket if it is missing."""

@@ -1,15 +1,18 @@
 """Zips a dataset version so that importing the zip gives the same dataset."""
 
+import itertools
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
 
 from graticule.datasets.exports import add_export
 from graticule.datasets.models import Entry, Image, Version
 from graticule.datasets.versions import pinned_by
 from graticule.files.services import Content, keep, local_path
+from graticule.files.store import store
 from graticule.jobs import leases
 from graticule_domain.facts import Facts
 from graticule_domain.geometry import Box, size_key
@@ -22,7 +25,10 @@ from graticule_vision.formats.drawings import Drawn
 from graticule_vision.formats.writers import WRITERS
 from graticule_vision.images.decoding import read_picture
 from graticule_vision.images.previews import encode_png
+from graticule_vision.prefetch import prefetch
 from graticule_worker.attempts import Attempt
+
+_FETCHED_AHEAD = 4
 
 
 def export_dataset(attempt: Attempt) -> None:
@@ -57,7 +63,10 @@ class _Packer:
         if version.recipe:
             recipe = Recipe.model_validate(version.recipe)
             images = Image.objects.filter(pk__in=recipe.images)
-            paths = {str(image.pk): self._add(image, f"references/{self._stem(image)}") for image in images}
+            paths = {
+                str(image.pk): self._add(image, original, f"references/{self._stem(image)}")
+                for image, original in zip(images, _originals(images), strict=True)
+            }
             self._archive.writestr(
                 "recipe.json", recipe.with_images(paths).model_dump_json(indent=2, exclude_none=True)
             )
@@ -66,12 +75,13 @@ class _Packer:
         """Writes each image as it goes, and gives those that have objects, or are known to have none."""
         folder = "scans" if self._version.dataset.kind == Kind.CYLINDER else "images"
         entries = self._version.entries().select_related("image", "master").order_by("position")
+        originals = _originals([image for each in entries for image in (each.image, each.master) if image])
         for done, entry in enumerate(entries):
             self._attempt.progress(done / self._version.image_count, "Packing images")
             image, stem = entry.image, self._stem(entry.image)
-            path = self._add(image, f"{folder}/{stem}")
+            path = self._add(image, next(originals), f"{folder}/{stem}")
             if entry.master:
-                self._add(entry.master, f"masters/{stem}")
+                self._add(entry.master, next(originals), f"masters/{stem}")
             self._rows.append((path, _facts(entry, self._version)))
             if entry.annotation_id:
                 yield Drawn(path, image.width, image.height, self._archive.getinfo(path).file_size, entry.shapes)
@@ -86,17 +96,27 @@ class _Packer:
         self._stems[stem.casefold()] = 1
         return stem
 
-    def _add(self, image: Image, path: str) -> str:
+    def _add(self, image: Image, original: Path, path: str) -> str:
         """The original file or, for a page of a stack, that page as models see it."""
-        with local_path(image.original_id) as original:
-            if image.original_id in self._stacks:
-                self._archive.writestr(
-                    f"{path}.png", encode_png(read_picture(original, image.page).pixels), zipfile.ZIP_STORED
-                )
-                return f"{path}.png"
+        if image.original_id in self._stacks:
+            path += ".png"
+            self._archive.writestr(path, encode_png(read_picture(original, image.page).pixels), zipfile.ZIP_STORED)
+        else:
             path += PurePosixPath(image.name).suffix
             self._archive.write(original, path, zipfile.ZIP_STORED)
-            return path
+        return path
+
+
+def _originals(images: Iterable[Image]) -> Iterator[Path]:
+    """Each lasts until the next is asked for. The pages of a stack share one fetch."""
+
+    def fetch(run: tuple[str, int]) -> tuple[ExitStack, list[Path]]:
+        return (held := ExitStack()), [held.enter_context(local_path(run[0]))] * run[1]
+
+    runs = ((sha256, len(list(same))) for sha256, same in itertools.groupby(each.original_id for each in images))
+    for held, paths in prefetch(fetch, runs, _FETCHED_AHEAD, _FETCHED_AHEAD) if store().is_remote else map(fetch, runs):
+        with held:
+            yield from paths
 
 
 def _facts(entry: Entry, version: Version) -> Facts:

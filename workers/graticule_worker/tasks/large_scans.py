@@ -126,7 +126,7 @@ def examine_part(attempt: Attempt, inspection: Inspection, inspector: ScanInspec
         raise Refusal("The model's scores for this part are not numbers.") from None
     findings = np.frombuffer(examined.findings.model_dump_json().encode(), np.uint8)
     key = handover.leave(job, save({"eighths": examined.eighths, "findings": findings}))
-    tiles = scanning.kept_tiles(inspection, part_tiles(aligned))
+    (tiles,) = scanning.kept_tiles(inspection, [part_tiles(aligned)])
 
     def write() -> dict[str, str]:
         tiles.save()

@@ -86,8 +86,9 @@ class Predicting:
     def _inspect_scans(self, inspector: ScanInspector, asked: Sequence[tuple[Attempt, Inspection]]) -> None:
         for attempt, inspection in asked:
             with attempt.guarded():
-                if not scanning.is_large(inspection, _MOST_QUICK_PIXELS):
-                    scanning.inspect(attempt, inspection, inspector, replace(self._context, progress=attempt.progress))
+                if scan := scanning.read_unless_large(inspection, _MOST_QUICK_PIXELS):
+                    context = replace(self._context, progress=attempt.progress)
+                    scanning.inspect(attempt, inspection, scan, inspector, context)
                 elif attempt.job.queue == Queue.BULK:
                     large_scans.advance(attempt, inspection, inspector)
                 else:

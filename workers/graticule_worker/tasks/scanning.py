@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,30 +31,36 @@ _MOST_BYTES_A_PIXEL = 8
 _PREVIEW_PX = 1024
 
 
-def is_large(inspection: Inspection, most_pixels: int) -> bool:
-    for role, most in zip(ROLES, (most_pixels, _MASTER_FINER_BY * most_pixels), strict=True):
-        # The size of the file says enough of a very large one, and saves fetching it.
-        if Blob.objects.get(pk=blob_of(inspection, role)).size_bytes > _MOST_BYTES_A_PIXEL * most:
-            return True
-        with file_of(inspection, role) as path:
-            if pixel_count(path) > most:
-                return True
-    return False
+def read_unless_large(inspection: Inspection, most_pixels: int) -> Sample | None:
+    """The scan, with its master."""
+    most = dict(zip(ROLES, (most_pixels, _MASTER_FINER_BY * most_pixels), strict=True))
+    # The size of the file says enough of a very large one, and saves fetching it.
+    blobs = Blob.objects.in_bulk([blob_of(inspection, role) for role in ROLES])
+    if any(blobs[blob_of(inspection, role)].size_bytes > _MOST_BYTES_A_PIXEL * most[role] for role in ROLES):
+        return None
+    with ExitStack() as files, ThreadPoolExecutor(len(ROLES)) as pool:
+
+        def fetch(role: str) -> Path | None:
+            with _naming(role):
+                path = files.enter_context(local_path(blob_of(inspection, role)))
+                return path if pixel_count(path) <= most[role] else None
+
+        def read(role: str, path: Path) -> Picture:
+            with _naming(role):
+                return read_single_picture(path, page_of(inspection, role))
+
+        if None in (paths := list(pool.map(fetch, ROLES))):
+            return None
+        scan, master = pool.map(read, ROLES, paths)
+    return replace(_sample(scan), um_per_px=scan.um_per_px(inspection.um_per_px), master=_sample(master))
 
 
-def _picture(inspection: Inspection, role: str) -> Picture:
-    with file_of(inspection, role) as path:
-        return read_single_picture(path, page_of(inspection, role))
-
-
-def inspect(attempt: Attempt, inspection: Inspection, inspector: ScanInspector, context: Context) -> None:
-    with ThreadPoolExecutor(len(ROLES)) as pool:
-        scan, master = pool.map(partial(_picture, inspection), ROLES)
-        um_per_px, drawing = scan.um_per_px(inspection.um_per_px), list[Future[Tiles]]()
-        sample = replace(_sample(scan), um_per_px=um_per_px, master=_sample(master))
-        answer, eighths = inspector.inspect(sample, context, lambda part: drawing.append(pool.submit(part_tiles, part)))
+def inspect(attempt: Attempt, inspection: Inspection, scan: Sample, inspector: ScanInspector, context: Context) -> None:
+    drawing = list[Future[Tiles]]()
+    with ThreadPoolExecutor(2) as pool:
+        answer, eighths = inspector.inspect(scan, context, lambda part: drawing.append(pool.submit(part_tiles, part)))
     tiles = [each.result() for each in drawing]
-    publish(attempt, inspection, answer, sample.crop, um_per_px, scan.pixels, eighths, tiles)
+    publish(attempt, inspection, answer, scan.crop, scan.um_per_px, scan.read(), eighths, tiles)
 
 
 def publish(
@@ -68,8 +73,8 @@ def publish(
     eighths: np.ndarray | None,
     tiles: Sequence[Tiles] = (),
 ) -> None:
-    rows = [kept_tiles(inspection, each) for each in (*tiles, *([] if eighths is None else [whole_tiles(eighths)]))]
-    keep([preview := Content.of(encode_jpeg(fit_within(shown, _PREVIEW_PX)))])
+    preview = Content.of(encode_jpeg(fit_within(shown, _PREVIEW_PX)))
+    rows = kept_tiles(inspection, [*tiles, *([] if eighths is None else [whole_tiles(eighths)])], preview)
     finding = Finding(
         answer,
         whole.width,
@@ -89,10 +94,14 @@ def publish(
     leases.publish(attempt.job, write)
 
 
-def kept_tiles(inspection: Inspection, tiles: Tiles) -> ScanTiles:
-    """The row is not yet saved."""
-    keep([content := Content.of(bytes(tiles.content))])
-    return ScanTiles(inspection=inspection, holder=tiles.holder, blob_id=content.sha256, index=tiles.index)
+def kept_tiles(inspection: Inspection, tiles: Sequence[Tiles], *also: Content) -> list[ScanTiles]:
+    """The rows are not yet saved. What is kept together waits for the store only once."""
+    contents = [Content.of(bytes(each.content)) for each in tiles]
+    keep([*contents, *also])
+    return [
+        ScanTiles(inspection=inspection, holder=each.holder, blob_id=content.sha256, index=each.index)
+        for each, content in zip(tiles, contents, strict=True)
+    ]
 
 
 def page_of(inspection: Inspection, role: str) -> int | None:
@@ -109,9 +118,14 @@ def _sample(picture: Picture) -> Sample:
 
 @contextmanager
 def file_of(inspection: Inspection, role: str) -> Iterator[Path]:
+    with _naming(role), local_path(blob_of(inspection, role)) as path:
+        yield path
+
+
+@contextmanager
+def _naming(role: str) -> Iterator[None]:
     """A refusal within the block says which of the two files it is about."""
     try:
-        with local_path(blob_of(inspection, role)) as path:
-            yield path
+        yield
     except Refusal as refusal:
         raise Refusal(f"The {role} cannot be used. {refusal.message}") from refusal
