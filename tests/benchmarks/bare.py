@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from graticule_domain.geometry import Box
 from graticule_vision.backbones.network import pool, stack
@@ -29,6 +30,8 @@ class Bare:
         self.folder, self.manifest = folder, read_manifest(folder)
         self.predictor = METHODS[self.manifest.method].implementation.load(folder)
         self.context = Context(folder, best_device())
+        # As in the workers. OpenBLAS's idle threads would spin against PyTorch's.
+        threadpool_limits(1, user_api="blas")
 
     def sample(self, source, master=None):
         pixels = read_picture(source).pixels

@@ -1,7 +1,6 @@
 import shutil
 
-from graticule_vision.methods import METHODS
-from graticule_vision.model_folder import read_manifest
+from tests.benchmarks.bare import Bare
 
 
 def load_from(site, model, folder):
@@ -10,4 +9,4 @@ def load_from(site, model, folder):
     folder.mkdir()
     for name, sha256 in map(str.split, site.run("manage", "shell", "-v0", "-c", listing).stdout.splitlines()):
         shutil.copyfile(next(site.folder.rglob(sha256)), folder / name)
-    return METHODS[read_manifest(folder).method].implementation.load(folder)
+    return Bare(folder).predictor

@@ -134,7 +134,11 @@ class Visit:
 
                 row = self.table.row(f"Predict `{method.name}`", times)
                 row.accuracy = agreement(self.api.predict(*fresh()), predict(*fresh()))
-                self.compare(row, "predict", fresh, clocked(predict), ("ingest", "train", "bulk"))
+                measure = partial(self.compare, row, "predict", fresh, clocked(predict), ("ingest", "train", "bulk"))
+                measure()
+                # A quick one varies most, and costs little to repeat.
+                if min(row.seconds[BASELINE]) < 1:
+                    measure(repeats=2 * REPEATS, through=["REST"])
 
     def reading(self, model, times):
         project = self.api.model(model)["project"]
