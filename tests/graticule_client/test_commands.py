@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 
 from graticule.cli import main
 from graticule_client.commands.display import Display, printable
+from graticule_client.commands.options import Scale
 from tests.support.services import ROOT
 
 
@@ -60,6 +61,7 @@ def test_run_hands_its_arguments_on(monkeypatch):
         ("upload . --token t", 2, "Give --project"),
         ("train fields --token t --param epochs", 2, "NAME=VALUE"),
         ("predict . --token t --model m --export results.pdf", 2, ".csv"),
+        ("predict . --token t --model m --um-per-px 1,250", 2, "decimals or thousands"),
         ("download m --token t -o nowhere/model.zip", 2, "no folder"),
     ],
 )
@@ -67,6 +69,10 @@ def test_a_mistake_is_named_before_anything_is_sent(arguments, code, words):
     ended = CliRunner().invoke(main, arguments.split())
     assert (ended.exit_code, ended.stdout) == (code, "")
     assert words in ended.stderr
+
+
+def test_a_scale_may_have_a_decimal_comma():
+    assert [Scale()(each) for each in ("0,125", "7,5", "1.250")] == [0.125, 7.5, 1.25]
 
 
 def test_bars_go_to_standard_error_and_names_stay_text(monkeypatch, capsys):

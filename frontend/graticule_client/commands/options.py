@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+import re
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -22,13 +23,15 @@ SOURCE = click.Path(exists=True, path_type=Path)
 
 
 class Scale(click.FloatRange):
-    """No microscope has thousands of micrometres to a pixel, so a comma is a decimal comma."""
+    """Takes a decimal comma, as the site does."""
 
     def __init__(self) -> None:
         super().__init__(0, min_open=True)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(value.replace(",", ".") if isinstance(value, str) else value, param, ctx)  # type: ignore[arg-type]
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text := str(value).strip()):
+            self.fail("Its comma could mark decimals or thousands. Use a decimal point.", param, ctx)
+        return super().convert(text.replace(",", "."), param, ctx)  # type: ignore[arg-type]
 
 
 class TargetPath(click.Path):
