@@ -42,6 +42,14 @@ def untaught(tmp_path_factory):
     return train(tmp_path_factory.mktemp("dense"), "dense-diff", [pair_example(seed, 6) for seed in range(5)], 1)
 
 
+@pytest.fixture(scope="module")
+def trusted(untaught):
+    """It sees no defect, and may pass a scan all the same. So nothing but a scan's own fault can hold it back."""
+    model = replace(untaught[1], is_blind=False)
+    assert judged(model, SCAN).verdict == "pass"
+    return model
+
+
 def judged(model, scan, master=MASTER):
     return sift(model.predict([pair_sample(scan, master)], CONTEXT)[0], ScanRules())
 
@@ -95,8 +103,8 @@ def painted(pixels, rows, level):
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_a_scan_that_was_not_wholly_examined_asks_for_review(untaught, scan, cause):
-    sifted = judged(untaught[1], scan)
+def test_a_scan_that_was_not_wholly_examined_asks_for_review(trusted, scan, cause):
+    sifted = judged(trusted, scan)
     assert sifted.verdict == "review"
     assert cause in " ".join(sifted.reasons)
 
