@@ -146,7 +146,10 @@ def test_health_finds_copies_near_copies_and_conflicts(lab):
     health = lab.get(f"/datasets/{dataset['id']}/health")
     found = {key: [[names[id] for id in group] for group in health[key]] for key in ("conflicts", "near_duplicates")}
     assert found == {"conflicts": [["a/1.png", "b/1.bmp"]], "near_duplicates": [["a/2.png", "a/3.jpg"]]}
-    assert "same image under two labels" in lab.client.get(f"/datasets/{dataset['id']}/health").text
+    assert "same picture under two labels" in lab.client.get(f"/datasets/{dataset['id']}/health").text
+    lab.change(dataset, [dataset["images"]["a/3.jpg"]], label="b")
+    conflicts = lab.get(f"/datasets/{dataset['id']}/health")["conflicts"]
+    assert [names[id] for id in conflicts[1]] == ["a/2.png", "a/3.jpg"]
 
 
 def test_one_click_outlines_an_object_in_a_large_image(lab):

@@ -30,7 +30,7 @@ class Seen(NamedTuple):
 class Health:
     exact_duplicates: list[list[Seen]]
     conflicts: list[list[Seen]]
-    """Identical images with different labels."""
+    """Identical images with different labels and, in a classification, nearly identical ones."""
     near_duplicates: list[list[Seen]]
     scales: list[tuple[float, int]]
     """Each distinct scale, with its number of images."""
@@ -53,7 +53,9 @@ def examine(version: Version) -> Health:
     parts = {name_key(part["name"]) for part in version.recipe["parts"]} if version.recipe else None
     return Health(
         exact_duplicates=copies,
-        conflicts=[group for group in copies if _disagree(group)],
+        conflicts=[
+            group for group in copies + near * (version.dataset.kind == Kind.CLASSIFICATION) if _disagree(group)
+        ],
         near_duplicates=near,
         scales=_distinct(
             entries.exclude(um_per_px=None).values_list("um_per_px").annotate(Count("pk")).order_by("um_per_px")

@@ -90,7 +90,9 @@ class ImageGroups(serializers.ListField):
 class HealthSerializer(serializers.Serializer):
     exact_duplicates = ImageGroups()
     near_duplicates = ImageGroups()
-    conflicts = ImageGroups(help_text="Identical images with different labels.")
+    conflicts = ImageGroups(
+        help_text="Identical images with different labels, or near duplicates with different classes."
+    )
     scales = serializers.ListField(child=serializers.ListField(), help_text="Each scale, with its number of images.")
     counts = serializers.DictField(child=serializers.IntegerField())
     unknown_parts = serializers.ListField(child=serializers.CharField())
