@@ -41,8 +41,8 @@ export async function sendPrediction(form, files, report) {
     return call("POST", address, body);
   };
   // A batch keeps a result of any file, so that its lot cannot pass without it.
-  const holdUp = async (file) => {
-    if (!fields.some(([name]) => name === "lot" || name === "specimen")) return "";
+  const holdUp = async (file, { status }) => {
+    if (![400, 413].includes(status) || !fields.some(([name]) => name === "lot" || name === "specimen")) return "";
     return send("file", file, form.action.replace(/predict$/, "batches")).then(
       () => " It stays in its lot or specimen, for review.",
       () => " Its lot or specimen lacks it, so send it again.",
@@ -53,7 +53,7 @@ export async function sendPrediction(form, files, report) {
   let answer;
   for (const [done, { file }] of files.entries()) {
     const sending = file.size < RESUMABLE_BYTES ? send("image", file) : upload(form, file.name, [{ file, path: file.name }], report, (id) => send("upload", id));
-    answer = await sending.catch(async (error) => void failures.push(`${file.name}: ${error.message}${await holdUp(file)}`));
+    answer = await sending.catch(async (error) => void failures.push(`${file.name}: ${error.message}${await holdUp(file, error)}`));
     progress.value = (done + 1) / files.length;
   }
   const others = files.length - failures.length;
