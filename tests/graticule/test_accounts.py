@@ -4,7 +4,7 @@ from django.test import Client
 from knox.models import AuthToken
 
 from graticule.accounts import services as accounts
-from graticule.accounts.models import User
+from graticule.accounts.models import Role, User
 from tests.support.people import PASSWORD
 from tests.support.pictures import field_png
 
@@ -86,3 +86,13 @@ def test_an_unknown_host_name_is_explained(lab):
         page = Client().get(path, headers={"Host": "lab.example:8000"}).text
         assert re.search("lab.example.*GRATICULE_HOSTS", page)
     assert "no valid host" in Client().get("/sign-in", headers={"Host": "<b>"}).text
+
+
+def test_adding_a_member_again_leaves_their_role_alone(lab, other_lab):
+    def add(role):
+        body = {"username": "Neighbour", "role": role, "add": ""}
+        return lab.client.post(f"/projects/{lab.project.pk}/members", body, follow=True).text
+
+    assert "already a member" not in add(Role.EDITOR)
+    assert "already a member" in add(Role.VIEWER)
+    assert lab.project.memberships.get(user=other_lab.user).role == Role.EDITOR

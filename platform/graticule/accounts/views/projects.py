@@ -14,6 +14,7 @@ from graticule.forms import refusals_on
 from graticule.inspections.models import Inspection
 from graticule.jobs.models import LONG_TASKS, Job
 from graticule.registry.models import Alias, TrainedModel
+from graticule_domain.errors import Refusal
 
 _RECENT_RESULTS = 8
 
@@ -57,6 +58,9 @@ def members(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = MemberForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
+            name = form.cleaned_data["username"]
+            if "add" in request.POST and project.memberships.filter(user=services.find_user(name)).exists():
+                raise Refusal(f"{name} is already a member. Change their role in the table.")
             services.set_role(project=project, by=user_of(request), **form.cleaned_data)
             return redirect("members", pk) if role_in(user_of(request), pk) else redirect("projects")
     context = {
