@@ -34,6 +34,7 @@ _STUDENT_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2
 _LANDMARKS = 16
 _FEWEST_LANDMARKS = 6
 _LANDMARK_CELL_PX = 8
+_MIRRORS = np.array(list(itertools.product((False, True), repeat=2)))[:, None, None]
 
 
 class Pooled(BaseModel, frozen=True):
@@ -66,7 +67,8 @@ def same_fields(answers: Sequence[Segmentation], digests: Sequence[str]) -> list
         marks, *turned = _landmarks(answer)
         votes = Counter[int]()
         for view in (marks, *turned):
-            votes |= Counter(group for mark in view for group in by_landmark.get(mark, ()))
+            if known := by_landmark.keys() & view:
+                votes |= Counter(group for mark in known for group in by_landmark[mark])
         alike = max(votes, key=votes.__getitem__, default=-1)
         if votes[alike] < max(_FEWEST_LANDMARKS, len(marks) / 2):
             alike = len(groups)
@@ -83,9 +85,11 @@ def _landmarks(answer: Segmentation) -> Iterator[set[tuple[object, ...]]]:
     largest = sorted(answer.objects, key=lambda each: -each.measurements.area_px2)[:_LANDMARKS]
     boxes = (np.array([each.box for each in largest]).reshape(-1, 2, 2) - answer.field[:2]).astype(int)
     size = np.array([answer.field.width, answer.field.height])
-    for axes, *mirrored in itertools.product(([0, 1], [1, 0]), (False, True), (False, True)):
-        cells = np.where(mirrored, size - boxes[:, ::-1], boxes)[..., axes] // _LANDMARK_CELL_PX
-        yield {(*size[axes].tolist(), answer.pearlite_px2 is None, *each) for each in cells.reshape(-1, 4).tolist()}
+    cells = np.where(_MIRRORS, size - boxes[:, ::-1], boxes) // _LANDMARK_CELL_PX
+    for step in (1, -1):
+        kind = (*size[::step].tolist(), answer.pearlite_px2 is None)
+        for view in cells[..., ::step].reshape(len(_MIRRORS), len(boxes), 4).tolist():
+            yield {(*kind, *each) for each in view}
 
 
 def _intervals(fields: Sequence[Tally], rules: Rules, summary: Summary) -> dict[str, tuple[float, float]]:

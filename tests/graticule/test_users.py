@@ -130,3 +130,19 @@ def test_a_token_warns_in_its_last_thirty_days(lab, other_lab, django_assert_num
     for path in ("/", "/account"):
         assert "of neighbour expires" in other_lab.client.get(path).text
         assert "expires on" not in lab.client.get(path).text
+
+
+def test_many_users_come_in_pages_and_are_found_by_part_of_a_name(lab):
+    admin = browser_of(person("ada", is_admin=True))
+    User.objects.bulk_create(User(username=f"user-{number:02}") for number in range(60))
+
+    def listed(**query):
+        return [each.username for each in admin.get("/users", query).context["page"]]
+
+    assert (len(listed()), listed(page=2)[-1], listed(name=" ER-17"), listed(name="\0x")) == (
+        50,
+        "user-59",
+        ["user-17"],
+        [],
+    )
+    assert admin.post("/users?page=2", {"do": "deactivate", "to": "user-59"}).url == "/users?page=2"

@@ -17,6 +17,11 @@ from graticule_domain.results import Segmentation
 from graticule_domain.summaries import Rules, Summary, headline, measuring_reasons, summarise
 from graticule_domain.tallies import Tally
 
+_READ = (
+    *("image_name", "lot", "specimen", "width", "height", "pixel_digest", "um_per_px", "answer", "correction"),
+    *("summary", "reasons", "review", "exclusion", "created_at", "corrected_at", "rescaled_at", "model__method"),
+)
+
 
 @dataclass(frozen=True)
 class Field:
@@ -96,7 +101,7 @@ def _sendings(project_id: UUID, lot_key: str, specimen_key: str) -> list[list[tu
             Inspection.objects.measured()
             .filter(project=project_id, lot_key=lot_key, specimen_key=specimen_key)
             .select_related("model")
-            .defer("model__manifest", "model__report")
+            .only(*_READ)
             .order_by("created_at")
         )
         if specimen_key
@@ -113,7 +118,9 @@ def _field(sendings: Sequence[tuple[Inspection, Segmentation]], rules: Rules) ->
     scales = [(each.rescaled_at or each.created_at, each.um_per_px) for each, _ in sendings if each.um_per_px]
     reviewed_at_scale, row.um_per_px = row.um_per_px, max(scales)[1] if scales else None
     tally = Tally.of(answer, row.um_per_px)
-    summary = summarise([tally], rules)
+    summary = Summary.model_validate(row.summary)
+    if (summary.rules, reviewed_at_scale) != (rules, row.um_per_px):
+        summary = summarise([tally], rules)
     is_confirmed = row.review and reviewed_at_scale == row.um_per_px
     reasons = [] if is_confirmed else answer.reasons + measuring_reasons(answer, row.um_per_px, summary)
     return Field(row, len(sendings), tally, summary, reasons, max(each.exclusion for each, _ in sendings))

@@ -21,7 +21,8 @@ function fieldsOf(form) {
 // The document listens, because live pages replace their forms.
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
   if (!form.dataset.api) return;
   event.preventDefault();
   shown(async () => {

@@ -12,6 +12,7 @@ from graticule.accounts.models import Identity, User
 from graticule.accounts.tokens import expiry_warnings
 from graticule.accounts.users import set_active, set_admin
 from graticule.forms import checked, refusals_as_messages, refusals_on
+from graticule.paging import numbered
 from graticule_domain.errors import Refusal
 
 _ACTIONS = ("link", "deactivate", "reactivate", "promote", "demote", "let-in", "turn-away")
@@ -27,7 +28,7 @@ def users(request: HttpRequest) -> HttpResponse:
             if page := _act(request, **checked(ButtonForm(request, *_ACTIONS))):
                 return page
         is_still_admin = User.objects.filter(pk=user_of(request).pk, is_superuser=True).exists()
-        return redirect("users" if is_still_admin else "projects")
+        return redirect(request.get_full_path() if is_still_admin else "projects")
     form = UserForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
@@ -57,10 +58,11 @@ def _page_with_link(request: HttpRequest, user: User) -> HttpResponse:
 
 def _page(request: HttpRequest, form: UserForm, **more: object) -> HttpResponse:
     has_sso = Exists(Identity.objects.filter(user=OuterRef("pk"), issuer=settings.OIDC_ISSUER))
-    everyone = User.objects.annotate(has_sso=has_sso).select_related("service_project")
+    named = User.objects.filter(username__icontains=request.GET.get("name", "").strip().replace("\0", ""))
+    shown = named.annotate(has_sso=has_sso).select_related("service_project").order_by("-is_active", "username")
     context = {
         "form": form,
-        "users": everyone.order_by("-is_active", "username"),
+        "page": numbered(request, shown),
         "waiting": identities.waiting().order_by("-created_at")[:_MOST_WAITING_SHOWN],
         "token_warnings": expiry_warnings(),
     }

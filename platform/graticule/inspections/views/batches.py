@@ -58,7 +58,6 @@ def batch(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_GET
 def batches(request: HttpRequest, pk: UUID) -> HttpResponse:
     project = find(request, Project.objects.all(), pk)
-    rows = (
-        Batch.objects.filter(project=project).select_related("job", "model").defer("model__report", "model__manifest")
-    )
+    shown = ("name", "created_at", "job__state", "job__awaits_children", "model__name")
+    rows = Batch.objects.filter(project=project).select_related("job", "model").only(*shown)
     return render(request, "inspections/batches.html", {"project": project} | newest_first(request, rows))

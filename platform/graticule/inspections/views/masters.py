@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
@@ -9,17 +8,15 @@ from graticule.accounts.access import abilities, find
 from graticule.accounts.models import Project
 from graticule.inspections.masters import readable
 from graticule.inspections.models import MasterPyramid
+from graticule.paging import numbered
 from graticule_domain.geometry import TILE_PX
-
-_PAGE = 50
 
 
 @require_GET
 def masters(request: HttpRequest, pk: UUID) -> HttpResponse:
     project = find(request, Project.objects.all(), pk)
-    page = Paginator(readable().filter(project=project).order_by("-created_at"), _PAGE).get_page(
-        request.GET.get("page")
-    )
+    listed = readable().filter(project=project).only("name", "width", "height", "rules", "created_at")
+    page = numbered(request, listed.order_by("-created_at"))
     return render(
         request, "inspections/masters.html", {"project": project, "can": abilities(request, pk), "page": page}
     )

@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
@@ -9,8 +8,7 @@ from graticule.accounts.access import abilities, find
 from graticule.accounts.models import Project
 from graticule.inspections.specimens import listing, read_specimen
 from graticule.inspections.standards import rules_of
-
-_PAGE = 50
+from graticule.paging import numbered
 
 
 @require_GET
@@ -19,7 +17,7 @@ def specimens(request: HttpRequest, pk: UUID) -> HttpResponse:
     context = {
         "project": project,
         "can": abilities(request, project.pk),
-        "page": Paginator(listing(project.pk), _PAGE).get_page(request.GET.get("page")),
+        "page": numbered(request, listing(project.pk)),
         "rules": rules_of(project.pk),
     }
     return render(request, "inspections/specimens.html", context)
