@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 
 from graticule.accounts.models import Project
 from graticule.files.store import StoreUnavailable
-from graticule.jobs import broker, leases, register, services, status, watching
+from graticule.jobs import ends, leases, register, services, status, watching
 from graticule.jobs.models import FORMAT, Job, JobEvent, Priority, Queue, State, Task, Worker
 from graticule_worker.attempts import Attempt
 from graticule_worker.lanes import Lane
@@ -269,5 +269,5 @@ def test_a_waiting_request_is_told_of_its_jobs_end_and_needs_no_broker_to_see_it
     with monkeypatch.context() as patch:
         patch.setattr(watching, "_LOOK_SECONDS", 60)
         eventually(is_seen, 30)
-    monkeypatch.setattr(broker, "announce_end", lambda: None)
+    monkeypatch.setattr(ends, "announce", lambda: None)
     eventually(is_seen, 30)

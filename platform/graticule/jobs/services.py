@@ -13,7 +13,7 @@ from django.db.models.functions import Now
 
 from graticule.accounts.models import User
 from graticule.files.cleanup import remove_if_unused
-from graticule.jobs import broker
+from graticule.jobs import broker, ends
 from graticule.jobs.models import LONG_TASKS, OPEN_STATES, Job, JobEvent, Priority, Queue, State, Task
 from graticule.jobs.scheduling import next_turn
 from graticule.jobs.signals import job_abandoned, job_ended
@@ -96,7 +96,7 @@ def end(job: Job, row: QuerySet[Job], state: State, **fields: Any) -> bool:
         _count_part(parent)
     else:
         job_ended.send(Job, job=job)
-        transaction.on_commit(broker.announce_end)
+        transaction.on_commit(ends.announce)
         if job.task in LONG_TASKS:
             log.info("The %s job has ended: %s.", job.task, state, extra={"job_id": str(job.pk)})
     if job.queue in (Queue.BULK, Queue.TRAIN):

@@ -9,10 +9,12 @@ from uuid import UUID
 
 from django.db import DatabaseError, close_old_connections, connection
 
-from graticule.jobs.broker import listen_for_ends
+from graticule.jobs import ends
 
 # Looking unasked makes up for a lost message, or a lost broker.
 _LOOK_SECONDS = 0.1
+# On a busy site, jobs end faster than it pays to look.
+_PAUSE_SECONDS_EACH, _LONGEST_PAUSE_SECONDS = 0.002, 0.02
 
 log = logging.getLogger(__name__)
 _waiting: dict[threading.Event, UUID] = {}
@@ -37,7 +39,7 @@ def wait_for(job_id: UUID, seconds: float) -> bool:
 @cache
 def _start_watching() -> None:
     threading.Thread(target=_watch, name="job-watcher", daemon=True).start()
-    threading.Thread(target=listen_for_ends, args=[_called.set], name="end-listener", daemon=True).start()
+    ends.listen(_called.set)
 
 
 def _open_among(ids: Collection[UUID]) -> set[UUID]:
@@ -63,6 +65,7 @@ def _watch() -> None:
             for ended, pk in watched.items():
                 if pk not in still_open:
                     ended.set()
+            time.sleep(min(_PAUSE_SECONDS_EACH * len(still_open), _LONGEST_PAUSE_SECONDS))
         except DatabaseError as error:
             log.warning("Could not read the jobs that requests wait for: %s", error)
             close_old_connections()
