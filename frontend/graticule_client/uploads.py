@@ -2,13 +2,14 @@
 
 import bisect
 import itertools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, NoReturn
 
 from graticule_client.connection import Connection, Progress, key_of
-from graticule_client.errors import ApiError
+from graticule_client.errors import ApiError, Unavailable
 from graticule_client.files import Stamp, as_text, files_in, sha256_of
 
 _CHUNKS_AT_ONCE = 3
@@ -34,15 +35,22 @@ class Upload:
         spans = {number: (number * step, min((number + 1) * step, size_bytes)) for number in upload["missing"]}
         progress(done := size_bytes - sum(end - start for start, end in spans.values()), size_bytes)
 
-        def put(number: int) -> int:
-            content = self._read(*spans[number])
-            site.patiently(partial(site.call, "PUT", f"/uploads/{upload['id']}/chunks/{number}", content=content))
-            return len(content)
+        def put(number: int) -> None:
+            site.call("PUT", f"/uploads/{upload['id']}/chunks/{number}", content=self._read(*spans[number]))
 
-        # Unlike an executor's, these threads do not hold up Ctrl-C while they wait for the site.
-        with ThreadPool(_CHUNKS_AT_ONCE) as pool:
-            for sent_bytes in pool.imap_unordered(put, spans):
-                progress(done := done + sent_bytes, size_bytes)
+        def went_at_once(number: int) -> bool:
+            with suppress(Unavailable):
+                put(number)
+                return True
+            return False
+
+        # Only this thread waits for a site that is away, so that Ctrl-C ends the wait.
+        with ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
+            tries = pool.map(went_at_once, spans, buffersize=_CHUNKS_AT_ONCE - 1)
+            for (number, (start, end)), went in zip(spans.items(), tries, strict=True):
+                if not went:
+                    site.patiently(partial(put, number))
+                progress(done := done + end - start, size_bytes)
         for index in range(len(self._paths)):
             self._check_unchanged(index)
         return upload["id"]

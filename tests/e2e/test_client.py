@@ -88,14 +88,13 @@ def test_a_large_file_resumes_in_another_client_and_a_lost_answer_makes_one_resu
     api, settings, model, line, tmp_path
 ):
     image = write_files(tmp_path, {"large.png": field_png().ljust(17 << 20, b"\1")}) / "large.png"
-    line.faults = [("/chunks/1", 503)]
+    line.faults = [("/chunks/1", 503)] * 2
     with Client(line.url, settings["GRATICULE_TOKEN"], patience_seconds=0) as hasty, pytest.raises(ApiError):
         hasty.predict(model["id"], image, serial="large")
-    eventually(lambda: api.get(line.requests[1][0].removeprefix("/api/v1"))["missing"] == [1])
     line.faults = [("/chunks/1", "lose"), ("/predict", 429), ("/predict", "lose")]
     with Client(line.url, settings["GRATICULE_TOKEN"]) as client:
         result = client.predict(model["id"], image, serial="large")
-    assert [len(line.keys(f"/chunks/{number}")) for number in range(3)] == [1, 3, 1]
+    assert [len(line.keys(f"/chunks/{number}")) for number in range(3)] == [1, 4, 1]
     assert len(line.keys("/predict")) == 3
     assert [each["id"] for each in api.results(serial="large")] == [result["id"]]
     assert api.http.get(f"/inspections/{result['id']}/original").content == image.read_bytes()
