@@ -54,6 +54,8 @@ def _replay(name: str, model: TrainedModel, count: int, context: Context) -> Ite
             yield note(f"{name}: {inspection.title!r} is too large to replay.")
             continue
         (answer,) = predictor.predict([sample], replace(context, cache=MemoryCache()))
+        # Or it would still be in memory while the next is read.
+        del sample
         if change := _change(inspection, ANSWERS[model.kind].model_validate(inspection.answer), answer):
             changed += 1
             yield fault(

@@ -68,7 +68,8 @@ class Predicting:
                 if isinstance(model.predictor, Explainer):
                     self._classify_all(model, model.predictor, asked)
                 elif isinstance(model.predictor, ScanInspector):
-                    self._inspect_scans(model.predictor, asked)
+                    for attempt, inspection in asked:
+                        self._inspect_scan(model.predictor, attempt, inspection)
                 else:
                     self._find_objects(model, asked)
             except Exception as error:
@@ -83,16 +84,15 @@ class Predicting:
         assert isinstance(inspector, ScanInspector)
         large_scans.examine_part(attempt, inspection, inspector, replace(self._context, progress=attempt.progress))
 
-    def _inspect_scans(self, inspector: ScanInspector, asked: Sequence[tuple[Attempt, Inspection]]) -> None:
-        for attempt, inspection in asked:
-            with attempt.guarded():
-                if scan := scanning.read_unless_large(inspection, _MOST_QUICK_PIXELS):
-                    context = replace(self._context, progress=attempt.progress)
-                    scanning.inspect(attempt, inspection, scan, inspector, context)
-                elif attempt.job.queue == Queue.BULK:
-                    large_scans.advance(attempt, inspection, inspector)
-                else:
-                    leases.move(attempt.job, Queue.BULK)
+    def _inspect_scan(self, inspector: ScanInspector, attempt: Attempt, inspection: Inspection) -> None:
+        with attempt.guarded():
+            if scan := scanning.read_unless_large(inspection, _MOST_QUICK_PIXELS):
+                context = replace(self._context, progress=attempt.progress)
+                scanning.inspect(attempt, inspection, scan, inspector, context)
+            elif attempt.job.queue == Queue.BULK:
+                large_scans.advance(attempt, inspection, inspector)
+            else:
+                leases.move(attempt.job, Queue.BULK)
 
     def _find_objects(self, model: LoadedModel, asked: Sequence[tuple[Attempt, Inspection]]) -> None:
         """One by one: an image's tiles already fill the hardware, and each answer leaves as soon as it is ready."""
