@@ -4,6 +4,8 @@ import { call } from "./api.js";
 import { upload } from "./resumable.js";
 
 const RESUMABLE_BYTES = 32 << 20;
+// The site may have the file all the same.
+const ANSWER_LOST = [0, 502, 504];
 
 export async function sendDataset(form, files, report) {
   if (!files.length) throw new Error("The folder is empty. Choose one with images in it.");
@@ -42,7 +44,7 @@ export async function sendPrediction(form, files, report) {
   };
   // A batch keeps a result of any file, so that its lot cannot pass without it.
   const holdUp = async (file, { status }) => {
-    if (![400, 413].includes(status) || !fields.some(([name]) => name === "lot" || name === "specimen")) return "";
+    if (ANSWER_LOST.includes(status) || !fields.some(([name]) => name === "lot" || name === "specimen")) return "";
     return send("file", file, form.action.replace(/predict$/, "batches")).then(
       () => " It stays in its lot or specimen, for review.",
       () => " Its lot or specimen lacks it, so send it again.",
