@@ -12,6 +12,7 @@ from graticule_domain.splits import SplitRequest
 
 MODEL_FORMAT = 1
 _TOLERABLE_ERROR = 0.05
+_TOLERABLE_ACCURACY = 0.7
 _TOLERABLE_TYPE_ACCURACY = 0.8
 _TOLERABLE_FALSE_PASSES = 0.01
 _TOLERABLE_RECALL = 0.9
@@ -104,6 +105,9 @@ class ClassificationMetrics(BaseModel, frozen=True):
         """What whoever acts on a result must know of a model that tested badly. Each kind has one."""
         if (rate := self.unreviewed_error_rate or 0) > _TOLERABLE_ERROR:
             return f"In its test, this model was wrong on {rate:.0%} of the answers that did not ask for review."
+        # So poor a model stands by few answers, and that those were right shows little.
+        if self.accuracy is not None and self.accuracy < _TOLERABLE_ACCURACY:
+            return f"In its test, this model was right on only {self.accuracy:.0%} of the images."
         return None
 
 

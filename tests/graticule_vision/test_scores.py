@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
 
+from graticule_domain.reports import ClassificationMetrics
 from graticule_domain.results import Classification
 from graticule_vision.backbones.network import pool, unpool
 from graticule_vision.heads import fit_logistic
@@ -82,3 +83,8 @@ def test_each_doubt_has_its_reason(logits, distance, clarity, reason):
     labels = np.arange(40) % 2
     answer = rule_for(9 * np.eye(2)[labels], labels).answer("ab", np.array(logits), distance, clarity)
     assert [reason in each for each in answer.reasons] == ([True] if reason else [])
+
+
+def test_a_classifier_that_is_often_wrong_has_a_caution_though_its_few_sure_answers_were_right():
+    assert "only 44%" in ClassificationMetrics(accuracy=0.44, unreviewed_error_rate=0).caution
+    assert ClassificationMetrics(accuracy=0.9, unreviewed_error_rate=0).caution is None

@@ -22,8 +22,8 @@ def reliance_notes(metrics: ClassificationMetrics) -> list[str]:
     if not metrics.caution:
         return []
     return [
-        f"Do not act on this model unattended: {metrics.unreviewed_error_rate:.0%} of the test answers that did not "
-        "ask for review were wrong. Check the labels of the worst mistakes, and add specimens of their classes."
+        "Do not act on this model unattended. Check the labels of the worst mistakes, and add specimens of their "
+        "classes."
     ]
 
 
