@@ -81,6 +81,15 @@ def test_the_projects_rules_set_the_minimum_size_and_the_roundness_limit(bench):
     assert (summary["count"], summary["nodularity_by_area"]) == (5, 1)
 
 
+def test_a_specimens_page_and_table_follow_rules_that_changed_after_its_fields(bench):
+    project = f"/projects/{bench.lab.project.pk}"
+    assert not bench.send(um_per_px=0.5, specimen="S")["reasons"]
+    bench.lab.put(f"{project}/measuring-rules", graphite_minimum_um=5000)
+    assert "No whole graphite particle" in bench.lab.client.get(f"{project}/specimen?name=S").text
+    table = b"".join(bench.lab.client.get(f"/api/v1{project}/specimen.csv?name=S").streaming_content)
+    assert {row["needs_review"] for row in csv.DictReader(table.decode().splitlines())} == {"True"}
+
+
 def test_edits_change_the_numbers_and_keep_the_models_answer(bench):
     lab, first = bench.lab, bench.send(um_per_px=1)
     flake = min(first["objects"], key=lambda each: each["measurements"]["roundness"])

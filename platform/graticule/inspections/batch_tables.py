@@ -37,7 +37,8 @@ def batch_file(batch: Batch, suffix: str) -> FileResponse:
     }[kind]
     sheets = {"Results": (_COMMON + own, (_common(each) + _own(each, classes, own) for each in results()))}
     if kind == Kind.SEGMENTATION:
-        sheets["Objects"] = (OBJECT_HEADER, (row for each in results() if each.summary for row in object_rows(each)))
+        objects = (row for each in results() if each.summary for row in object_rows(each, each.needs_review))
+        sheets["Objects"] = (OBJECT_HEADER, objects)
     return download_sheets(batch.name, suffix, sheets)
 
 

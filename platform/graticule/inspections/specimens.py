@@ -19,7 +19,7 @@ from graticule_domain.tallies import Tally
 
 _READ = (
     *("image_name", "lot", "specimen", "width", "height", "pixel_digest", "um_per_px", "answer", "correction"),
-    *("summary", "reasons", "review", "exclusion", "created_at", "corrected_at", "rescaled_at", "model__method"),
+    *("summary", "review", "exclusion", "created_at", "corrected_at", "rescaled_at", "model__method"),
 )
 
 

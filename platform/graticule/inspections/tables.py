@@ -41,7 +41,7 @@ def field_file(inspection: Inspection, suffix: str) -> FileResponse:
     }
     summary = [["quantity", "value"], *map(list, _flat(about | (inspection.summary or {})))]
     name = inspection.image_name.rpartition(".")[0] or inspection.image_name
-    return _file(name, suffix, {"Summary": summary}, object_rows(inspection))
+    return _file(name, suffix, {"Summary": summary}, object_rows(inspection, inspection.needs_review))
 
 
 def specimen_file(specimen: Specimen, suffix: str) -> FileResponse:
@@ -75,18 +75,19 @@ def specimen_file(specimen: Specimen, suffix: str) -> FileResponse:
             fields.append(
                 [field.inspection.image_name, pool.etched, field.tally.um_per_px, *own, " ".join(field.reasons), why]
             )
-    objects = [row for pool in specimen.pools for field in pool.fields for row in object_rows(field.inspection)]
+    pooled = [field for pool in specimen.pools for field in pool.fields]
+    objects = [row for field in pooled for row in object_rows(field.inspection, bool(field.reasons))]
     return _file(f"{specimen.lot} {specimen.name}".strip(), suffix, {"Summary": summary, "Fields": fields}, objects)
 
 
-def object_rows(inspection: Inspection) -> Rows:
+def object_rows(inspection: Inspection, needs_review: bool) -> Rows:
     etched = (inspection.summary or {})["etched"]
     about = [
         inspection.image_name,
         inspection.lot,
         inspection.specimen,
         etched,
-        inspection.needs_review,
+        needs_review,
         inspection.um_per_px,
     ]
     return [
