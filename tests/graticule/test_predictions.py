@@ -47,6 +47,21 @@ def test_waiting_requests_share_a_batch_and_a_bad_one_fails_alone(lab, model, mo
     assert sizes[-1] == Inspection.objects.count() == 2
 
 
+@pytest.mark.parametrize(("content", "cause"), [(b"text", "not a readable image"), (b"", "empty")])
+def test_an_unreadable_file_is_refused_and_holds_up_its_lot(lab, model, monkeypatch, content, cause):
+    monkeypatch.setattr("graticule.inspections.services.wait_for", lambda job, seconds: lab.work("infer"))
+    lab.put(f"/projects/{lab.project.pk}/specification", allowed_classes=["network"])
+    lab.post(f"/inspections/{lab.predict(model, field_png('network'), lot='L1').json()['id']}/review")
+    assert lab.get(f"/projects/{lab.project.pk}/assessment", lot="L1")["verdict"] == "pass"
+    loose, named = lab.predict(model, content, serial="7"), lab.predict(model, content, lot="l1")
+    assert (loose.status_code, named.status_code) == (400, 400)
+    assert ["stays in its lot" in each.text for each in (loose, named)] == [False, True]
+    _, held = lab.results()
+    assert cause in held["error"]
+    assert cause in lab.client.get(held["url"]).text
+    assert lab.get(f"/projects/{lab.project.pk}/assessment", lot="L1")["verdict"] == "review"
+
+
 def test_the_data_bar_has_no_say_in_the_answer(lab, model):
     field, other = draw_field("lamellar", 50), draw_field("network", 50)
     variants = (field, np.vstack([field[:240], other[240:]]), field[:240])

@@ -15,7 +15,7 @@ from graticule_client.errors import ApiError
 from graticule_client.files import as_text
 from graticule_client.outcomes import Outcome, outcome_of, worst
 from graticule_client.watching.ledger import Ledger
-from graticule_client.watching.watcher import Timing, Watcher, is_refused_file
+from graticule_client.watching.watcher import Timing, Watcher
 
 _IDENTITY = click.Choice(["lot", "specimen", "serial"])
 _order_options = together(
@@ -105,15 +105,7 @@ def watch(
         named: dict[str, Any] = {
             field: text for field, text in ((folder_as, path.parent.name), (name_as, path.stem)) if field
         }
-        fields = order | named
-        try:
-            return client.predict(model, copy, key=key, progress=display.moved, watch=display.job, **fields)
-        except ApiError as error:
-            if is_refused_file(error) and (fields["lot"] or fields["specimen"]):
-                # A batch keeps a result of any file, so that its lot cannot pass without it.
-                batch = client.start_batch(model, copy, name=path.name[:100], **fields)
-                display.note(f"{path.name} was refused, and went on as a batch: {batch['url']}")
-            raise
+        return client.predict(model, copy, key=key, progress=display.moved, watch=display.job, **order | named)
 
     def report(name: str, result: Result | str) -> None:
         outcomes.add(outcome := Outcome.ERROR if isinstance(result, str) else outcome_of(result))

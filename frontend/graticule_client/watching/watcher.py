@@ -19,10 +19,6 @@ _KEY_REUSED = 422
 _CUT_SHORT = "It stops before its end, and is no longer growing. It is sent if it is completed."
 
 
-def is_refused_file(error: ApiError) -> bool:
-    return isinstance(error, JobFailed) or error.status in (400, 413)
-
-
 @dataclass(frozen=True)
 class Timing:
     poll_seconds: float = 1
@@ -123,7 +119,7 @@ class Watcher:
             self.report(name, result)
             detail, is_refused = result["id"], False
         except ApiError as error:
-            if is_refused_file(error):
+            if isinstance(error, JobFailed) or error.status in (400, 413):
                 detail, is_refused = why_refused or str(error), True
             elif error.status == _KEY_REUSED:
                 detail, is_refused = "It was sent before with other options. Look for its result on the site.", False

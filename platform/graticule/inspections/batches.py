@@ -95,6 +95,11 @@ def settle_unanswered(*, job: Job, **signal: object) -> None:
         return
     unanswered = Inspection.objects.filter(job=job, headline="")
     if not Job.objects.filter(pk=job.parent_id, finished_at=None).exists():  # type: ignore[misc]
+        # A lot or specimen must not pass without an image that was sent for it.
+        if job.state == State.FAILED and (
+            row := unanswered.filter(batch=None).exclude(lot_key="", specimen_key="").first()
+        ):
+            publish_error(row, job.error)
         unanswered.delete()
     elif len(rows := list(unanswered)) > 1 and job.state == State.FAILED:
         # Each is tried alone, so that the one at fault takes no other with it.

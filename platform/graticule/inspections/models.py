@@ -105,7 +105,7 @@ class Inspection(Record):
 
     review = models.JSONField(null=True)
     taught = models.BooleanField(default=False, help_text="It was added to a dataset as it stands.")
-    error = models.TextField(default="", help_text="Why an image of a batch has no answer.")
+    error = models.TextField(default="", help_text="Why the image has no answer.")
     headline = models.TextField(default="", help_text="It and the next five follow from the rest.")
     awaits_review = models.BooleanField(default=False)
     verdict = models.CharField(max_length=10, default="")

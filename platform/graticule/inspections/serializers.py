@@ -75,6 +75,8 @@ class OrderSerializer(StrictSerializer):
 
 
 class PredictionSerializer(ImageSerializer, OrderSerializer, FlatSerializer):
+    # The worker refuses an empty one, which then holds up its lot like any unreadable file.
+    image = OneFileField(allow_empty_file=True)
     deadline_ms = serializers.IntegerField(
         required=False,
         min_value=0,
@@ -117,7 +119,7 @@ class ResultSerializer(FlatSerializer):
     review = PydanticField(Review | None)
     batch = serializers.UUIDField(source="batch_id", allow_null=True)
     page = serializers.IntegerField(allow_null=True, help_text="From 0, in a batch's file of several.")
-    error = OptionalText(help_text="Why an image of a batch has no answer.")
+    error = OptionalText(help_text="Why the image has no answer.")
     final_verdict = OptionalText(help_text="After review. Null where there is no verdict.")
 
     label = serializers.CharField(source="answer.label", allow_null=True, required=False)  # type: ignore[assignment]

@@ -89,7 +89,7 @@ def request_inspection(*, model: TrainedModel, user: User, image: StoredFile, **
 
 
 def await_answer(job_id: UUID, deadline: float | None, is_repeat: bool = False) -> Inspection | None:
-    """The answered inspection, or None if its job failed or is still open. `deadline` is on `time.monotonic`."""
+    """The answered inspection, or None if its job is open or left none. `deadline` is on `time.monotonic`."""
     wait_for(job_id, settings.PREDICT_WAIT_SECONDS if deadline is None else deadline - time.monotonic())
     if deadline is not None and time.monotonic() >= deadline:
         _mark_late(job_id, is_repeat)
@@ -123,7 +123,7 @@ def publish_finding(
 
 
 def publish_error(inspection: Inspection, error: str) -> None:
-    """An image of a batch that has no answer goes to review, so that its lot cannot pass without it."""
+    """An image that has no answer goes to review, so that its lot cannot pass without it."""
     _store_answer(inspection, ANSWERS[Kind(inspection.kind)](reasons=[error]), error=error)
 
 

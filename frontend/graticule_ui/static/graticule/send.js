@@ -4,8 +4,6 @@ import { call } from "./api.js";
 import { upload } from "./resumable.js";
 
 const RESUMABLE_BYTES = 32 << 20;
-// The site may have the file all the same.
-const ANSWER_LOST = [0, 502, 504];
 
 export async function sendDataset(form, files, report) {
   if (!files.length) throw new Error("The folder is empty. Choose one with images in it.");
@@ -37,25 +35,17 @@ export async function sendPrediction(form, files, report) {
   const given = new FormData(form);
   if (given.get("master")?.name) given.delete("master_id");
   const fields = [...given].filter(([, value]) => value.name ?? value.trim());
-  const send = (name, value, address = form.action) => {
+  const send = (name, value) => {
     const body = new FormData();
     for (const field of [...fields, [name, value]]) body.append(...field);
-    return call("POST", address, body);
-  };
-  // A batch keeps a result of any file, so that its lot cannot pass without it.
-  const holdUp = async (file, { status }) => {
-    if (ANSWER_LOST.includes(status) || !fields.some(([name]) => name === "lot" || name === "specimen")) return "";
-    return send("file", file, form.action.replace(/predict$/, "batches")).then(
-      () => " It stays in its lot or specimen, for review.",
-      () => " Its lot or specimen lacks it, so send it again.",
-    );
+    return call("POST", form.action, body);
   };
   const [progress, failures] = [form.querySelector("progress"), []];
   progress.removeAttribute("value");
   let answer;
   for (const [done, { file }] of files.entries()) {
     const sending = file.size < RESUMABLE_BYTES ? send("image", file) : upload(form, file.name, [{ file, path: file.name }], report, (id) => send("upload", id));
-    answer = await sending.catch(async (error) => void failures.push(`${file.name}: ${error.message}${await holdUp(file, error)}`));
+    answer = await sending.catch((error) => void failures.push(`${file.name}: ${error.message}`));
     progress.value = (done + 1) / files.length;
   }
   const others = files.length - failures.length;

@@ -62,6 +62,10 @@ class Predict(APIView):
 
         job_id = submit_once(request, prepare, submit)
         deadline = received + body["deadline_ms"] / 1000 if "deadline_ms" in body else None
-        if answered := services.await_answer(job_id, deadline, is_repeat):
+        answered = services.await_answer(job_id, deadline, is_repeat)
+        if answered and not answered.error:
             return result_response(request, answered)
-        return unanswered(request, Job.objects.get(pk=job_id))
+        job = Job.objects.get(pk=job_id)
+        if answered:
+            job.error += " It stays in its lot or specimen, for review."
+        return unanswered(request, job)
