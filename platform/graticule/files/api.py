@@ -1,3 +1,5 @@
+from functools import partial
+from itertools import islice
 from uuid import UUID
 
 from django.core.files import File
@@ -16,6 +18,8 @@ from graticule.files.quota import charge
 from graticule.files.services import StoredFile
 from graticule.rest.idempotency import once
 from graticule.rest.requests import StrictSerializer
+
+_PIECE_BYTES = 1 << 16
 
 
 class AnnouncedFileSerializer(StrictSerializer):
@@ -71,5 +75,7 @@ class UploadChunk(APIView):
     @extend_schema(request={"application/octet-stream": OpenApiTypes.BINARY}, responses={204: None})
     def put(self, request: Request, pk: UUID, number: int) -> Response:
         transfer = find(request, Transfer.objects.defer("files"), pk, Role.OPERATOR)
-        transfers.put_chunk(transfer, number, request.stream.read(transfers.CHUNK_BYTES + 1) if request.stream else b"")
+        # In pieces, because each of the server's many threads keeps the memory of its largest read.
+        pieces = iter(partial(request.stream.read, _PIECE_BYTES), b"") if request.stream else ()
+        transfers.put_chunk(transfer, number, b"".join(islice(pieces, transfers.CHUNK_BYTES // _PIECE_BYTES + 1)))
         return Response(status=204)
