@@ -53,6 +53,9 @@ def test_a_new_user_goes_from_the_printed_link_to_a_classified_image(site, api, 
     expect(page.locator(".drop [role=alert]")).to_contain_text(re.compile("not a readable image.*stays in its lot"))
     assert eventually(lambda: list(api.results(lot="L7")))[0]["awaits_review"]
     (tmp_path / "new.png").write_bytes(field_png("network"))
+    page.route("**/predict", lambda route: route.fulfill(status=429, json={"detail": "Too many."}), times=1)
+    drop(page, tmp_path / "new.png")
+    expect(page.locator(".drop [role=alert]")).to_contain_text("Too many. Its lot or specimen may pass without it")
     drop(page, tmp_path / "new.png")
     page.wait_for_url("**/inspections/*")
     expect(page.get_by_role("heading", level=1)).to_contain_text("network")

@@ -170,6 +170,15 @@ def test_a_watched_file_that_is_refused_or_cut_short_holds_up_its_lot_and_every_
         assert not result["label"]
 
 
+def test_a_watch_with_a_wrong_option_stops_and_sends_the_file_once_that_is_put_right(api, graticule, known, tmp_path):
+    folder = write_files(tmp_path / "scope", {"a.png": known["lamellar"].read_bytes()})
+    command = ["watch", folder, "--model", "production", "--lot", "W13"]
+    command += ["--once", "--settle", 0.1, "--ledger", tmp_path / "ledger"]
+    graticule(*command, "--expected", "nut=1", code=1)
+    graticule(*command)
+    assert [each["error"] for each in api.results(lot="W13")] == [None]
+
+
 def test_a_pass_of_an_earlier_watch_does_not_stand_for_another_order(graticule, known, tmp_path):
     folder = write_files(tmp_path / "scope", {"a.png": known["lamellar"].read_bytes()})
     command = ["watch", folder, "--model", "production", "--once", "--settle", 0.1, "--ledger", tmp_path / "ledger"]

@@ -14,7 +14,7 @@ class Bench:
     """A watcher whose clock moves only when told, and whose submissions are listed."""
 
     def __init__(self, folder, ledger):
-        self.folder, self.ledger, self.now = folder, ledger, 0
+        self.folder, self.ledger, self.now, self.most_bytes = folder, ledger, 0, 1 << 30
         self.sent, self.keys, self.errors, self.refused, self.fault = [], [], [], [], None
         self.restart()
 
@@ -28,6 +28,8 @@ class Bench:
         self.keys.append(key)
         if self.fault:
             raise self.fault
+        if copy.stat().st_size > self.most_bytes:
+            raise ApiError("It is too large.", 413)
         if copy.stat().st_size <= 8:
             self.refused.append(name)
             raise JobFailed("It is unreadable.", 400)
@@ -102,6 +104,21 @@ def test_a_refusal_is_kept_and_other_faults_lose_no_file(bench):
     assert len(again) == 3
     assert len(set(again)) == 1
     assert refused not in again
+
+
+def test_the_site_hears_of_a_file_that_it_turns_away_unseen(bench):
+    bench.most_bytes = 100
+    assert bench.after(2, {"a.png": field_png()}) == {}
+    assert (bench.refused, bench.errors) == (["a.png"], ["It is too large."])
+
+
+def test_a_wrong_option_stops_the_watcher_and_loses_no_file(bench):
+    bench.fault = ApiError("The recipe has no part named nut.", 400)
+    with pytest.raises(ApiError, match=r"a\.png was not sent.*no part named nut"):
+        bench.after(2, {"a.png": (png := field_png())})
+    bench.fault = None
+    bench.restart()
+    assert bench.after(2) == {"a.png": png}
 
 
 def test_a_share_that_goes_away_is_reported_once_and_watched_again(bench, tmp_path):

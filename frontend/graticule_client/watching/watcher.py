@@ -11,7 +11,7 @@ from pathlib import Path
 from graticule_client.answers import Result
 from graticule_client.connection import key_of
 from graticule_client.errors import ApiError, JobFailed
-from graticule_client.files import Stamp, files_in, sha256_of
+from graticule_client.files import Stamp, as_text, files_in, sha256_of
 from graticule_client.watching.endings import IMAGE_SUFFIXES, SIGNATURE_BYTES, Ending, ending_of
 from graticule_client.watching.ledger import Ledger
 
@@ -103,32 +103,33 @@ class Watcher:
                 if has_stalled and self._is_lasting(error):
                     self._put_off(name, waiting, f"It cannot be read: {error.strerror}.")
                 return False
-            sha256 = sha256_of(copy)
-            if ending is not Ending.CUT:
-                return self._send(name, copy, sha256, waiting)
-            # Its lot must hear of it, but a decoder might make up the missing rows. No signature is an image by itself.
-            os.truncate(copy, SIGNATURE_BYTES)
-            return self._send(name, copy, sha256, waiting, _CUT_SHORT)
+            # A decoder might make up the rows that a file lacks.
+            return self._send(name, copy, sha256_of(copy), waiting, _CUT_SHORT if ending is Ending.CUT else "")
 
-    def _send(self, name: str, copy: Path, sha256: str, waiting: _Waiting, why_refused: str = "") -> bool:
+    def _send(self, name: str, copy: Path, sha256: str, waiting: _Waiting, why_refused: str) -> bool:
         if (refusals := self.ledger.next_try(name, sha256)) is None:
             return True
+        if why_refused:
+            # Its lot must hear of it all the same. No signature is an image by itself.
+            os.truncate(copy, SIGNATURE_BYTES)
         # A result is reported before it is recorded: after a kill in between, the key fetches the same one again.
         try:
             result = self.submit(name, copy, key_of(str(self.folder), name, sha256, refusals))
             self.report(name, result)
             detail, is_refused = result["id"], False
         except ApiError as error:
-            if isinstance(error, JobFailed) or error.status in (400, 413):
+            if isinstance(error, JobFailed):
                 detail, is_refused = why_refused or str(error), True
+            elif error.status in (400, 413) and not why_refused:
+                return self._send(name, copy, sha256, waiting, str(error))
             elif error.status == _KEY_REUSED:
                 detail, is_refused = "It was sent before with other options. Look for its result on the site.", False
             elif error.status == 500:
                 self._put_off(name, waiting, str(error))
                 return False
             else:
-                # A revoked token or a deleted model is no fault of this file, and would meet every other.
-                raise
+                # Such as a revoked token or a wrong option. To go on would leave the file's lot without it.
+                raise ApiError(f"{as_text(name)} was not sent. {error}", error.status) from error
             self.report(name, detail)
         self.ledger.record(name, sha256, detail, is_refused=is_refused, refusals=refusals)
         return True

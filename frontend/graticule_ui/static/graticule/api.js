@@ -1,10 +1,10 @@
 // Calls the REST API as the signed-in user.
 
 export class ApiError extends Error {
-  /** `status` is 0 when the site could not be reached. */
-  constructor(message, status) {
+  /** `status` is 0 when the site could not be reached. `job` is set if the site took the work, and it failed. */
+  constructor(message, status, job) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, job });
   }
 
   get mayPass() {
@@ -23,7 +23,7 @@ export async function call(method, path, body) {
   });
   if (response.status === 401) throw new ApiError("You have been signed out. Sign in again in another tab.", 401);
   const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new ApiError(answer?.detail ?? `The site answered ${response.status}. Try again.`, response.status);
+  if (!response.ok) throw new ApiError(answer?.detail ?? `The site answered ${response.status}. Try again.`, response.status, answer?.job);
   return answer;
 }
 

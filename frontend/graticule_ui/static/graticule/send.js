@@ -41,11 +41,12 @@ export async function sendPrediction(form, files, report) {
     return call("POST", form.action, body);
   };
   const [progress, failures] = [form.querySelector("progress"), []];
+  const unheard = fields.some(([name]) => name === "lot" || name === "specimen") ? " Its lot or specimen may pass without it, so send it again." : "";
   progress.removeAttribute("value");
   let answer;
   for (const [done, { file }] of files.entries()) {
     const sending = file.size < RESUMABLE_BYTES ? send("image", file) : upload(form, file.name, [{ file, path: file.name }], report, (id) => send("upload", id));
-    answer = await sending.catch((error) => void failures.push(`${file.name}: ${error.message}`));
+    answer = await sending.catch((error) => void failures.push(`${file.name}: ${error.message}${error.job ? "" : unheard}`));
     progress.value = (done + 1) / files.length;
   }
   const others = files.length - failures.length;
