@@ -20,7 +20,7 @@ def test_the_head_is_scikit_learns_class_balanced_logistic_regression(width):
     labels = np.repeat([0, 1, 2], [90, 25, 5])
     features = (random.normal(size=(120, width)) + 0.5 * random.normal(size=(3, width))[labels]).astype(np.float32)
     standard = StandardScaler().fit_transform(features)
-    reference = LogisticRegression(C=0.1, class_weight="balanced", tol=1e-8, max_iter=1000).fit(standard, labels)
+    reference = LogisticRegression(alpha=10, class_weight="balanced", tol=1e-8, max_iter=1000).fit(standard, labels)
     ours = softmax(fit_logistic(features, labels, 3).logits(features), axis=1)
     assert ours == pytest.approx(reference.predict_proba(standard), abs=0.005)
 
@@ -66,6 +66,25 @@ def test_a_model_that_only_guesses_sends_everything_to_review():
     logits = random.normal(0, 5, (300, 2))
     rule = rule_for(logits, random.integers(0, 2, 300))
     assert all(rule.answer("ab", each, 1, (40, 1)).needs_review for each in logits)
+
+
+def test_a_weak_model_asks_for_as_much_review_as_it_takes():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 0.9, (8000, 2))
+    labels = (random.random(8000) < softmax(logits, axis=1)[:, 1]).astype(int)
+    rule = rule_for(logits[:4000], labels[:4000])
+    stands = np.array([not rule.answer("ab", each, 1, (40, 1)).needs_review for each in logits[4000:]])
+    assert stands.mean() > 0.1
+    assert (logits.argmax(1) != labels)[4000:][stands].mean() < 0.17
+
+
+def test_a_few_lucky_answers_do_not_let_a_poor_model_stand_by_any():
+    labels = np.arange(40) % 2
+    logits = np.eye(2)[np.arange(40) // 2 % 2] * 0.1
+    logits[:3] = 9 * np.eye(2)[labels[:3]]
+    rule = rule_for(logits, labels)
+    assert "wrong too often" in rule.answer("ab", np.array([900, 0]), 1, (40, 1)).reasons[0]
+    assert "every answer asks for review" in rule.notes()[0]
 
 
 @pytest.mark.parametrize(

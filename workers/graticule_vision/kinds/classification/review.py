@@ -15,6 +15,9 @@ _FEWEST_HELD_OUT = 6
 _WANTED_ERROR = 0.01
 _MOST_UNSURE = 0.15
 _SCORE_RANGE = (2 / 3, 0.99)
+_WORST_ERROR = 0.15
+_AVERAGE_ANSWERS = 5
+_BEYOND_ANY_SCORE = 2.0
 _FAMILIAR_SHARE = 0.98
 _BLANK_CONTRAST = 0.25
 _BLURRED_SHARPNESS = 0.75
@@ -65,7 +68,9 @@ class ReviewRule(BaseModel, frozen=True):
                 reasons.append(
                     f"The image is more blurred than the training images of {classes[best]}. Check the focus."
                 )
-            if scores[best] < self.lowest_score:
+            if self.lowest_score == _BEYOND_ANY_SCORE:
+                reasons.append("The model was wrong too often in cross-validation to stand by any answer.")
+            elif scores[best] < self.lowest_score:
                 reasons.append(
                     f"The model is unsure: {classes[best]} scores {scores[best]:.1%} and {classes[second]} "
                     f"{scores[second]:.1%}, and an answer needs {self.lowest_score:.1%}."
@@ -75,10 +80,15 @@ class ReviewRule(BaseModel, frozen=True):
     def notes(self) -> list[str]:
         if self.held_out_accuracy is None:
             return ["There are too few images to calibrate the scores, so every answer asks for review. Add images."]
+        rule = (
+            "That is too few, so every answer asks for review. Check the labels, and add specimens."
+            if self.lowest_score == _BEYOND_ANY_SCORE
+            else f"From that, an answer asks for review when it scores under {self.lowest_score:.0%} or the image is "
+            "unlike the training images."
+        )
         return [
             f"In cross-validation on the training images the model was right on {self.held_out_accuracy:.0%} of "
-            f"{self.held_out_images:,}. From that, an answer asks for review when it scores under "
-            f"{self.lowest_score:.0%} or the image is unlike the training images."
+            f"{self.held_out_images:,}. {rule}"
         ]
 
 
@@ -126,4 +136,13 @@ def _lowest_score(scores: np.ndarray, right: np.ndarray) -> float:
     # Nothing is known about scores below the lowest one seen, but a handful of images must not set a high bar.
     if len(safe) == len(scores):
         wanted = min(wanted, 0.9)
-    return float(np.clip(min(wanted, np.quantile(scores, _MOST_UNSURE)), *_SCORE_RANGE))
+    level = float(np.clip(min(wanted, np.quantile(scores, _MOST_UNSURE)), *_SCORE_RANGE))
+    return _raised_until_tolerable(level, scores[order], right[order])
+
+
+def _raised_until_tolerable(level: float, falling: np.ndarray, right: np.ndarray) -> float:
+    """However much review it takes. A few right answers may be luck, so some of average quality are counted in."""
+    levels = np.unique([level, *falling[falling > level]])
+    standing = np.searchsorted(-falling, -levels, side="right")
+    wrong = np.cumulative_sum(~right, include_initial=True)[standing] + _AVERAGE_ANSWERS * (1 - right.mean())
+    return float(levels[wrong <= _WORST_ERROR * (standing + _AVERAGE_ANSWERS)].min(initial=_BEYOND_ANY_SCORE))
