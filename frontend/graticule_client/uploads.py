@@ -2,8 +2,10 @@
 
 import bisect
 import itertools
+import logging
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,6 +15,7 @@ from graticule_client.errors import ApiError, Unavailable
 from graticule_client.files import Stamp, as_text, files_in, sha256_of
 
 _CHUNKS_AT_ONCE = 3
+_log = logging.getLogger(__name__)
 
 
 class Upload:
@@ -45,7 +48,7 @@ class Upload:
             return False
 
         # Only this thread waits for a site that is away, so that Ctrl-C ends the wait.
-        with ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
+        with _resumable(), ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
             tries = pool.map(went_at_once, spans, buffersize=_CHUNKS_AT_ONCE - 1)
             for (number, (start, end)), went in zip(spans.items(), tries, strict=True):
                 if not went:
@@ -84,6 +87,15 @@ class Upload:
     def _check_unchanged(self, index: int) -> None:
         if Stamp.of(self._paths[index]) != self._stamps[index]:
             raise ApiError(f"{self._paths[index]} changed while it was being sent. Send it again once it is saved.")
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        _log.warning("Run the same command again, and the upload goes on from here.")
+        raise
 
 
 def _raise(error: OSError) -> NoReturn:
