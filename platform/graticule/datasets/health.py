@@ -42,6 +42,7 @@ class Health:
 def examine(version: Version) -> Health:
     entries = version.entries()
     copies, near = _duplicates(entries)
+    alike = copies + near if version.dataset.kind == Kind.CLASSIFICATION else copies
     counts = entries.aggregate(
         no_scale=Count("pk", filter=Q(um_per_px=None)),
         doubtful_scale=Count("pk", filter=~Q(scale_warning="")),
@@ -53,9 +54,7 @@ def examine(version: Version) -> Health:
     parts = {name_key(part["name"]) for part in version.recipe["parts"]} if version.recipe else None
     return Health(
         exact_duplicates=copies,
-        conflicts=[
-            group for group in copies + near * (version.dataset.kind == Kind.CLASSIFICATION) if _disagree(group)
-        ],
+        conflicts=[group for group in alike if _disagree(group)],
         near_duplicates=near,
         scales=_distinct(
             entries.exclude(um_per_px=None).values_list("um_per_px").annotate(Count("pk")).order_by("um_per_px")

@@ -110,13 +110,15 @@ class _Packer:
 def _originals(images: Iterable[Image]) -> Iterator[Path]:
     """Each lasts until the next is asked for. The pages of a stack share one fetch."""
 
-    def fetch(run: tuple[str, int]) -> tuple[ExitStack, list[Path]]:
-        return (held := ExitStack()), [held.enter_context(local_path(run[0]))] * run[1]
+    def fetch(run: tuple[str, int]) -> tuple[ExitStack, Path, int]:
+        (sha256, pages), held = run, ExitStack()
+        return held, held.enter_context(local_path(sha256)), pages
 
     runs = ((sha256, len(list(same))) for sha256, same in itertools.groupby(each.original_id for each in images))
-    for held, paths in prefetch(fetch, runs, _FETCHED_AHEAD, _FETCHED_AHEAD) if store().is_remote else map(fetch, runs):
+    fetched = prefetch(fetch, runs, _FETCHED_AHEAD, _FETCHED_AHEAD) if store().is_remote else map(fetch, runs)
+    for held, path, pages in fetched:
         with held:
-            yield from paths
+            yield from itertools.repeat(path, pages)
 
 
 def _facts(entry: Entry, version: Version) -> Facts:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load, save
 
-from graticule.files.services import blob_key
+from graticule.files.services import blob_key, local_path
 from graticule.files.store import store
 from graticule.inspections.models import Inspection
 from graticule.jobs import handover, leases
@@ -96,7 +96,7 @@ def advance(attempt: Attempt, inspection: Inspection, inspector: ScanInspector) 
 def read_plane(attempt: Attempt) -> None:
     job = attempt.job
     inspection, role = Inspection.objects.brief().get(job=job.parent_id), job.payload["role"]
-    with scanning.file_of(inspection, role) as path:
+    with scanning.naming(role), local_path(scanning.blob_of(inspection, role)) as path:
         picture = stream_single_picture(path, scanning.page_of(inspection, role))
         shape, bands = (picture.height, picture.width), _reported(attempt, picture)
         if picture.grey_rows_at:

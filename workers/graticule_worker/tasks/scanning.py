@@ -41,12 +41,12 @@ def read_unless_large(inspection: Inspection, most_pixels: int) -> Sample | None
     with ExitStack() as files, ThreadPoolExecutor(len(ROLES)) as pool:
 
         def fetch(role: str) -> Path | None:
-            with _naming(role):
+            with naming(role):
                 path = files.enter_context(local_path(blob_of(inspection, role)))
                 return path if pixel_count(path) <= most[role] else None
 
         def read(role: str, path: Path) -> Picture:
-            with _naming(role):
+            with naming(role):
                 return read_single_picture(path, page_of(inspection, role))
 
         if None in (paths := list(pool.map(fetch, ROLES))):
@@ -117,13 +117,7 @@ def _sample(picture: Picture) -> Sample:
 
 
 @contextmanager
-def file_of(inspection: Inspection, role: str) -> Iterator[Path]:
-    with _naming(role), local_path(blob_of(inspection, role)) as path:
-        yield path
-
-
-@contextmanager
-def _naming(role: str) -> Iterator[None]:
+def naming(role: str) -> Iterator[None]:
     """A refusal within the block says which of the two files it is about."""
     try:
         yield
