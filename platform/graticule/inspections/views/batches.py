@@ -1,5 +1,6 @@
 from uuid import UUID
 
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
@@ -58,6 +59,9 @@ def batch(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_GET
 def batches(request: HttpRequest, pk: UUID) -> HttpResponse:
     project = find(request, Project.objects.all(), pk)
-    shown = ("name", "created_at", "job__state", "job__awaits_children", "model__name")
-    rows = Batch.objects.filter(project=project).select_related("job", "model").only(*shown)
+    rows = (
+        Batch.objects.filter(project=project)
+        .annotate(state=F("job__state"), awaits_children=F("job__awaits_children"), model_name=F("model__name"))
+        .only("name", "created_at")
+    )
     return render(request, "inspections/batches.html", {"project": project} | newest_first(request, rows))
