@@ -1,12 +1,15 @@
 """Runs inside an embedded site that has no workers, and plays them."""
 
 from collections import defaultdict
+from datetime import timedelta
 from statistics import median
 
 from django.conf import settings
 from django.db import connection
 from django.test.utils import setup_test_environment
+from django.utils import timezone
 
+from graticule.inspections.models import Inspection
 from tests.benchmarks.timing import seconds
 from tests.support.lab import Lab
 from tests.support.page_costs import queries
@@ -26,6 +29,9 @@ def costs(steps, images):
     for count in steps:
         for _ in range(count):
             showcase.grow(images)
+        # As on a running line, a result has always just changed, so the dashboard counts its hour again at either size.
+        newest = Inspection.objects.answered().filter(project=lab.project).latest("created_at")
+        Inspection.objects.filter(pk=newest.pk).update(updated_at=timezone.now() + timedelta(days=1))
         copies.append((copy := str(settings.HOME / f"{len(copies)}.sqlite3"), showcase.pages()))
         connection.cursor().execute("VACUUM INTO %s", [copy])
     return {name: _in_turns(lab.client, [(copy, pages[name]) for copy, pages in copies]) for name in copies[0][1]}
