@@ -160,11 +160,12 @@ def test_the_watcher_sends_each_file_once_across_a_kill_and_an_outage(site, api,
 
 def test_a_watched_file_that_is_refused_or_cut_short_holds_up_its_lot_and_every_rerun(api, graticule, model, tmp_path):
     files = {"W9/phone.heic": b"a phone's picture", "W10/cut.png": field_png()[:-12], "W11/empty.png": b""}
-    folder = write_files(tmp_path / "scope", files)
-    command = ["watch", folder, "--model", "production", "--folder-as", "lot", "--once", "--settle", 0.1]
+    folder = write_files(tmp_path / "scope", files | {f"W14/{'x' * 230}.png": field_png()})
+    command = ["watch", folder, "--model", "production", "--folder-as", "lot", "--name-as", "serial"]
+    command += ["--once", "--settle", 0.1]
     for _ in range(2):
         graticule(*command, "--stall", 0.2, "--ledger", tmp_path / "ledger", code=1)
-    for lot in ("W9", "W10", "W11"):
+    for lot in ("W9", "W10", "W11", "W14"):
         (result,) = eventually(lambda lot=lot: list(api.results(lot=lot)))
         assert result["awaits_review"]
         assert not result["label"]

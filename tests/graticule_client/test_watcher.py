@@ -24,13 +24,14 @@ class Bench:
     def restart(self):
         self.watcher = watcher.Watcher(self.folder, self.ledger, watcher.Timing(), self.submit, self.report)
 
-    def submit(self, name, copy, key):
+    def submit(self, name, copy, key, is_stub):
         self.keys.append(key)
         if self.fault:
             raise self.fault
         if copy.stat().st_size > self.most_bytes:
             raise ApiError("It is too large.", 413)
-        if copy.stat().st_size <= 8:
+        assert is_stub == (copy.stat().st_size <= 8)
+        if is_stub:
             self.refused.append(name)
             raise JobFailed("It is unreadable.", 400)
         self.sent.append((name, copy.read_bytes()))
@@ -109,7 +110,12 @@ def test_a_refusal_is_kept_and_other_faults_lose_no_file(bench):
 def test_the_site_hears_of_a_file_that_it_turns_away_unseen(bench):
     bench.most_bytes = 100
     assert bench.after(2, {"a.png": field_png()}) == {}
-    assert (bench.refused, bench.errors) == (["a.png"], ["It is too large."])
+    assert bench.refused == ["a.png"]
+    assert bench.errors == ["It is too large. If it has a lot or specimen, it stays there for review."]
+
+
+def test_a_file_with_no_suffix_and_a_zip_are_not_passed_over(bench):
+    assert bench.after(2, files := {"field": field_png(), "fields.ZIP": b"PK and what is packed"}) == files
 
 
 def test_a_wrong_option_stops_the_watcher_and_loses_no_file(bench):

@@ -17,6 +17,8 @@ from graticule_client.outcomes import Outcome, outcome_of, worst
 from graticule_client.watching.ledger import Ledger
 from graticule_client.watching.watcher import Timing, Watcher
 
+_NAME_CHARACTERS = 200
+"""The most that the site takes. A file that was refused for a longer name must still reach its lot."""
 _IDENTITY = click.Choice(["lot", "specimen", "serial"])
 _order_options = together(
     click.option("--model", required=True, help="A model's id or, with --project, an alias."),
@@ -100,10 +102,10 @@ def watch(
     judge = key_of(str(model), name_as, folder_as, {name: str(value) for name, value in sorted(order.items())})
     outcomes: set[Outcome] = set()
 
-    def submit(name: str, copy: Path, key: str) -> Result:
-        path = PurePosixPath(as_text(f"{folder.name}/{name}"))
+    def submit(name: str, copy: Path, key: str, is_stub: bool) -> Result:
+        path, most = PurePosixPath(as_text(f"{folder.name}/{name}")), _NAME_CHARACTERS if is_stub else None
         named: dict[str, Any] = {
-            field: text for field, text in ((folder_as, path.parent.name), (name_as, path.stem)) if field
+            field: text[:most] for field, text in ((folder_as, path.parent.name), (name_as, path.stem)) if field
         }
         return client.predict(model, copy, key=key, progress=display.moved, watch=display.job, **order | named)
 

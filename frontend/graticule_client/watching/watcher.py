@@ -16,7 +16,10 @@ from graticule_client.watching.endings import IMAGE_SUFFIXES, SIGNATURE_BYTES, E
 from graticule_client.watching.ledger import Ledger
 
 _KEY_REUSED = 422
+# As in a batch, anything that may be or hold a picture.
+_TAKEN_SUFFIXES = IMAGE_SUFFIXES | {"", ".zip"}
 _CUT_SHORT = "It stops before its end, and is no longer growing. It is sent if it is completed."
+_HOLDS_UP = "If it has a lot or specimen, it stays there for review."
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,8 @@ class Watcher:
     folder: Path
     ledger: Ledger
     timing: Timing
-    submit: Callable[[str, Path, str], Result]
-    """Is given a file's name in the folder, a copy of the file, and an idempotency key."""
+    submit: Callable[[str, Path, str, bool], Result]
+    """Is given a file's name in the folder, a copy of the file, an idempotency key, and whether it is a mere stub."""
     report: Callable[[str, Result | str], None]
     """Is given a name, and its result or why it has none."""
 
@@ -73,7 +76,7 @@ class Watcher:
     def _images(self) -> Iterator[tuple[str, Stamp]]:
         errors: list[OSError] = []
         for path in files_in(self.folder, errors.append):
-            if path.suffix.lower() in IMAGE_SUFFIXES:
+            if path.suffix.lower() in _TAKEN_SUFFIXES:
                 try:
                     yield path.relative_to(self.folder).as_posix(), Stamp.of(path)
                 except OSError as error:
@@ -114,12 +117,12 @@ class Watcher:
             os.truncate(copy, SIGNATURE_BYTES)
         # A result is reported before it is recorded: after a kill in between, the key fetches the same one again.
         try:
-            result = self.submit(name, copy, key_of(str(self.folder), name, sha256, refusals))
+            result = self.submit(name, copy, key_of(str(self.folder), name, sha256, refusals), bool(why_refused))
             self.report(name, result)
             detail, is_refused = result["id"], False
         except ApiError as error:
             if isinstance(error, JobFailed):
-                detail, is_refused = why_refused or str(error), True
+                detail, is_refused = f"{why_refused} {_HOLDS_UP}" if why_refused else str(error), True
             elif error.status in (400, 413) and not why_refused:
                 return self._send(name, copy, sha256, waiting, str(error))
             elif error.status == _KEY_REUSED:
