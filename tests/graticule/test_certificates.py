@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 
 import pypdfium2
 import pytest
@@ -205,7 +206,8 @@ def test_a_model_that_tested_badly_passes_a_lot_only_once_its_results_are_confir
     model.report["metrics"]["unreviewed_error_rate"] = 0.5
     model.save()
     assert "wrong on 50%" in desk.approve().json()["detail"]
-    assert "wrong on 50%" in lab.client.get(reverse("promotion", args=[trained])).text
+    for page in (reverse("promotion", args=[trained]), f"{desk.path}/certificates?lot=L1", result["url"]):
+        assert "wrong on 50%" in lab.client.get(page).text
     desk.review(result)
     assert desk.assess()["verdict"] == "pass"
 
@@ -267,6 +269,8 @@ def test_a_slip_in_a_batch_takes_no_image_out_of_its_lot(lab):
     (stray,) = (each for each in lab.results(verdict="fail") if each["image_name"] == "b.png")
     lab.client.patch(f"/api/v1/inspections/{stray['id']}", {"lot": "C"}, content_type="application/json")
     assert Desk(lab, "C").assess()["verdict"] == "fail"
+    assert "Another lot has 2 of the very same pictures" in " ".join(Desk(lab, "C").assess()["notes"])
+    assert re.findall(r'href="\?lot=(\w)"', lab.client.get(f"{Desk(lab, '').path}/certificates").text)[:2] == ["G", "F"]
 
 
 def test_one_wrong_kit_or_scan_fails_its_lot_and_is_pictured(lab):

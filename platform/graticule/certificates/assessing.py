@@ -83,7 +83,11 @@ def assess(project_id: UUID, lot: str, specimen: str) -> Assessment:
         verdict=Verdict.FAIL if failed else Verdict.REVIEW if reasons else Verdict.PASS,
         checks=checks,
         reasons=reasons,
-        notes=[*_notes(rows, specimens), *unknown_classes(project_id, specification)],
+        notes=[
+            *_notes(rows, specimens),
+            *_shared(project_id, rows, keys["lot_key"]),
+            *unknown_classes(project_id, specification),
+        ],
         results=found["results"],
         set_aside=found["set_aside"],
     )
@@ -173,6 +177,14 @@ def _notes(rows: QuerySet[Inspection], specimens: list[Specimen]) -> Iterator[st
             if (whole := summary.count - summary.border_count) < FEWEST_PARTICLES:
                 objects = counted(whole, "whole object")
                 yield f"Specimen {specimen.name} is judged on {objects}; {FEWEST_PARTICLES} or more are advised."
+
+
+def _shared(project_id: UUID, rows: QuerySet[Inspection], lot_key: str) -> Iterator[str]:
+    """It stands in nobody's way, since a lot may rightly be inspected again under a new name."""
+    pictures = rows.filter(exclusion="").exclude(pixel_digest="").values("pixel_digest")
+    same = Inspection.objects.filter(project=project_id, pixel_digest__in=pictures, exclusion="")
+    if lot_key and (count := same.exclude(lot_key__in=["", lot_key]).values("pixel_digest").distinct().count()):
+        yield f"Another lot has {count:,} of the very same pictures. Check that they show this one."
 
 
 def _measured(specimen: Specimen, specification: Specification) -> Iterator[Check]:

@@ -16,7 +16,7 @@ from graticule.inspections.models import Inspection
 from graticule.inspections.standards import set_standard, specification_of
 from graticule.inspections.standing import name_keys
 from graticule.paging import newest_first
-from graticule_domain.names import usual_spellings
+from graticule_domain.names import name_key, usual_spellings
 
 _MOST_LISTED = 20
 _LATEST_RESULTS = 1000
@@ -69,4 +69,5 @@ def certificate(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 def _latest_lots(project: Project) -> list[str]:
     latest = Inspection.objects.filter(project=project).order_by("-created_at").values_list("lot", flat=True)
-    return list(usual_spellings(filter(str.strip, latest[:_LATEST_RESULTS])).values())[:_MOST_LISTED]
+    spellings = usual_spellings(lots := list(filter(str.strip, latest[:_LATEST_RESULTS])))
+    return [spellings[key] for key in dict.fromkeys(map(name_key, dict.fromkeys(lots)))][:_MOST_LISTED]
