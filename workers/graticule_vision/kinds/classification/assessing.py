@@ -40,7 +40,7 @@ def assess(
             model, shown, model.predict([each.sample for each in shown], quiet), quiet, folder
         )
     report = ClassificationReport(
-        summary=wording.summary(learned, test, int(matrix.trace()), class_scores),
+        summary=wording.summary(learned, test, int(matrix.trace()), class_scores) + wording.review_notice(metrics),
         notes=wording.reliance_notes(metrics) + wording.class_notes(learned, test, class_scores),
         metrics=metrics,
         classes=class_scores,

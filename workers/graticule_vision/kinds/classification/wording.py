@@ -18,6 +18,11 @@ def summary(learned: Sequence[Example], test: Sequence[Example], right: int, cla
     return f"{score}; weakest on {min(recalls, key=recalls.__getitem__)}." if recalls else f"{score}."
 
 
+def review_notice(metrics: ClassificationMetrics) -> str:
+    """For after the summary, whose score may be luck."""
+    return " It asked for review on every one." if metrics.review_rate == 1 else ""
+
+
 def reliance_notes(metrics: ClassificationMetrics) -> list[str]:
     if not metrics.caution:
         return []
