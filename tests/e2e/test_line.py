@@ -34,7 +34,7 @@ def test_batch_review_retrain_promote_certificate_and_rollback(site, api, line, 
     page.get_by_role("link", name="Run a batch").click()
     page.get_by_label("What names say").select_option("lot/*")
     drop(page, tmp_path / "Партия 7")
-    expect(page.get_by_text("Succeeded")).to_be_visible(timeout=120_000)
+    expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=120_000)
     expect(page.locator("table a", has_text=".png")).to_have_count(3)
 
     page.get_by_role("link", name="3 To review").click()
